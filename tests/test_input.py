@@ -1,0 +1,164 @@
+"""Graphs and tables as people really have them."""
+
+import io
+import pickle
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+from graphot import GlobalWeights, Graph, barycenter, distance, graphs_from_edges
+
+PATH = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]])
+EDGES = """day,source,target,trips
+2020-01-02,1,2,3
+2020-01-02,2,1,1.5
+2020-01-10,3,1,2
+2020-01-10,3,3,9
+"""
+
+
+def from_text(text, **options):
+    table = pd.read_csv(io.StringIO(text), **options)
+    return graphs_from_edges(table, "day", weight="trips")
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        PATH.astype(bool),
+        PATH.astype("float32"),
+        PATH.astype(str),
+        PATH.tolist(),
+        np.asfortranarray(PATH),
+        sparse.coo_matrix(PATH),
+        sparse.csr_array(PATH),
+        pd.DataFrame(PATH).iloc[:, ::-1],
+        pd.DataFrame(PATH).rename(columns=str),
+        nx.Graph([(2, 1), (1, 0)]),
+        nx.path_graph(3).to_directed(),
+        nx.MultiGraph([(0, 1, {"weight": 0.5}), (1, 0, {"weight": "0.5"}), (1, 2)]),
+    ],
+    ids=lambda form: type(form).__name__,
+)
+def test_every_form_is_the_same_graph(form):
+    assert distance(form, PATH, "frobenius") == 0
+
+
+@pytest.mark.parametrize(
+    ("graph", "message"),
+    [
+        (np.triu(PATH), "triangular"),
+        (nx.DiGraph([(0, 1), (1, 0), (1, 2)]), "directed"),
+        (np.diag(PATH.sum(axis=1)) - PATH, "Laplacian"),
+        (np.corrcoef([[1, 2, 3], [3, 2, 2], [1, 5, 2]]), "correlation"),
+        (np.where(PATH, np.inf, 0), r"edge \(0, 1\) has weight inf"),
+        (nx.Graph([(0, 1, {"weight": "1,5"})]), "'1,5', not a number"),
+        (PATH[:2], "square"),
+        (PATH * 1j, "real numbers"),
+        (np.zeros((0, 0)), "at least one node"),
+        (sparse.coo_array((10**6, 10**6)), "limit of 20,000"),
+        (pd.DataFrame(PATH, list("abc"), list("abd")), "same nodes"),
+        (Graph(PATH, nodes=["0", "1", "2"]), "differ only in case, spaces or type"),
+        (None, "square"),
+    ],
+)
+def test_bad_graphs_are_named(graph, message):
+    with pytest.raises(ValueError, match=rf"graphs\[1\].*{message}"):
+        barycenter([PATH, graph])
+
+
+def test_a_graph_owns_its_arrays():
+    weights, features = PATH.astype(float), np.ones((3, 2))
+    graph = Graph(weights, features)
+    weights[:], features[:] = 7, 7
+    for copy in (graph, pickle.loads(pickle.dumps(graph))):
+        assert copy == Graph(PATH, np.ones((3, 2)))
+        assert not (copy.adjacency.flags.writeable or copy.features.flags.writeable)
+    with pytest.raises(AttributeError):
+        graph.adjacency = weights
+
+
+def test_features_survive_networkx():
+    table = pd.DataFrame({"element": list("CCO"), "ring": list("nyn"), "charge": [0, 0.5, -1]})
+    graph = Graph(PATH, table, nodes=[(0, 0), (0, 1), (1, 1)])
+    assert Graph.from_networkx(graph.to_networkx(), features=list(table)) == graph
+
+
+def test_edges_add_up():
+    first, second = from_text(EDGES)
+    assert first.nodes == (1, 2, 3)
+    assert_array_equal(first.adjacency, [[0, 4.5, 0], [4.5, 0, 0], [0, 0, 0]])
+    assert_array_equal(second.adjacency, [[0, 0, 2], [0, 0, 0], [2, 0, 0]])
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        (EDGES + ",,,\n,,,\n", {}),
+        (EDGES.replace("\n", "\r\n"), {}),
+        (EDGES, {"dtype": {"trips": str, "source": "category"}}),
+        (EDGES.replace("-01-02", "/1/2").replace("-01-", "/1/"), {}),
+    ],
+)
+def test_untidy_edge_tables_give_the_clean_result(text, options):
+    expected = from_text(EDGES)
+    for found, clean in zip(from_text(text, **options), expected, strict=True):
+        assert [str(node) for node in found.nodes] == ["1", "2", "3"]
+        assert_array_equal(found.adjacency, clean.adjacency)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (EDGES.replace(",", ";"), "sep="),
+        ("Trips,,,\n" + EDGES, "skiprows="),
+        (EDGES.replace("1.5", '"1,5"'), "decimal="),
+        (EDGES.replace("1.5", ""), "'trips' has missing values .* rows 1"),
+        (EDGES.replace("1.5", "-1"), "negative in rows 1"),
+        (EDGES.replace("2020-01-02", "02/01/2020").replace("2020-01-10", "10/01/2020"), "dayfirst"),
+        (EDGES + "2020-01-10,x,1,1\n", "differ only in"),
+        (EDGES.replace("2020-01-10,3,1", "2020-01-10 ,3,1"), "differ only in"),
+    ],
+)
+def test_doubtful_edge_tables_name_the_cause(text, message):
+    with pytest.raises(ValueError, match=message):
+        from_text(text)
+
+
+def test_an_index_of_dates_matches_dates_as_text():
+    table, days = pd.read_csv(io.StringIO(EDGES)), pd.date_range("2020-01-01", periods=3)
+    graphs = graphs_from_edges(table, "day", index=days, nodes=[3, 2, 1, 0])
+    assert [graph.adjacency.sum() for graph in graphs] == [0, 4, 0] and graphs.index.equals(days)
+    with pytest.raises(ValueError, match="same spelling and type"):
+        graphs_from_edges(table, "day", index=[1, 2])
+    with pytest.raises(ValueError, match="nodes 3 that are not in nodes"):
+        graphs_from_edges(table, "day", nodes=[1, 2])
+
+
+@pytest.mark.parametrize(
+    ("column", "message"),
+    [
+        (["1,5", "2", "3"], "decimal="),
+        (["1", "2", "n/a"], "'n/a' in rows 2"),
+        ([1, np.nan, 3], "missing values"),
+        ([1, np.inf, 3], "finite"),
+        (["a", " ", "b"], "missing values"),
+        (["male", "Male", "female"], "differ only in"),
+        (["1/2/2020", "2/2/2020", "3/2/2020"], "dayfirst"),
+        (["1 Feb 2020", "Feb 2, 2020", "3-Feb-20"], "dates as text"),
+    ],
+)
+def test_doubtful_covariates_name_the_cause(column, message):
+    with pytest.raises(ValueError, match=f"X column 'c'.*{message}"):
+        GlobalWeights().fit(pd.DataFrame({"c": column}))
+
+
+def test_dates_of_any_resolution_or_zone_agree():
+    days = pd.Series(pd.to_datetime(["2020-01-01", "2020-01-02", "2020-01-05"]))
+    rule = GlobalWeights().fit(days)
+    for query in (days.astype("M8[s]"), days.dt.date, days.dt.tz_localize("UTC"), days.to_numpy()):
+        assert_allclose(rule.transform(query) @ [0, 1, 4], [0, 1, 4], atol=1e-9)
