@@ -4,15 +4,19 @@
 
 # %% auto #0
 __all__ = ['Graph', 'graphs_from_edges', 'distance', 'pairwise_distances', 'barycenter', 'Barycenter', 'Metric', 'Frobenius',
-           'Power', 'BuresWasserstein', 'EntropicBuresWasserstein', 'Weights', 'GlobalWeights', 'LocalWeights',
-           'GraphRegressor', 'GraphScorer', 'squared_errors', 'ExtrapolationWarning', 'datasets']
+           'Power', 'BuresWasserstein', 'EntropicBuresWasserstein', 'FGW', 'Weights', 'GlobalWeights', 'LocalWeights',
+           'GraphRegressor', 'GraphScorer', 'squared_errors', 'ExtrapolationWarning', 'datasets', 'chem']
 
 # %% ../nbs/package.ipynb #c8b90025
-from . import datasets
+from importlib import import_module
+from typing import Any
+
+from . import chem, datasets
 from .geometry import barycenter, distance, pairwise_distances
 from .graph import Graph
 from .metrics.base import Barycenter, ExtrapolationWarning, Metric
 from .metrics.bures import BuresWasserstein, EntropicBuresWasserstein
+from .metrics.fgw import FGW
 from .metrics.frobenius import Frobenius, Power
 from .models.regressor import GraphRegressor
 from .models.scoring import GraphScorer, squared_errors
@@ -36,6 +40,7 @@ _all_ = [
     Power,
     BuresWasserstein,
     EntropicBuresWasserstein,
+    FGW,
     Weights,
     GlobalWeights,
     LocalWeights,
@@ -44,4 +49,11 @@ _all_ = [
     squared_errors,
     ExtrapolationWarning,
     datasets,
+    chem,
 ]
+
+# %% ../nbs/package.ipynb #b8bd4528
+def __getattr__(name: str) -> Any:
+    if name == "plot":
+        return import_module("graphot.plot")
+    raise AttributeError(f"module 'graphot' has no attribute {name!r}")

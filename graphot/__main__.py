@@ -44,7 +44,19 @@ def _picture(X: pd.DataFrame, true: pd.Series, predicted: list[Graph]) -> Any:
     ]
     figure = Figure(figsize=(9, 8), layout="constrained")
     hubs = ["EWR", "JFK", "LGA"]
-    plot.graphs(graphs, titles, axes=figure.subplots(2, 2), labels=hubs, weight_label="flights")
+    # The hubs stand inside, and each other airport on a ring, towards the hubs that serve it.
+    inside = pd.Series(0.45 * np.exp(2j * np.pi * np.arange(3) / 3), hubs)
+    pull = true.iloc[days[0]].to_pandas().drop(index=hubs)[hubs] @ inside
+    ring = np.exp(2j * np.pi * (pull.map(np.angle).rank(method="first") / len(pull) - 0.5))
+    places = {name: (z.real, z.imag) for name, z in pd.concat([inside, ring]).items()}
+    plot.graphs(
+        graphs,
+        titles,
+        axes=figure.subplots(2, 2),
+        positions=places,
+        labels=hubs,
+        weight_label="flights",
+    )
     return figure
 
 # %% ../nbs/demo.ipynb #f6a17aeb

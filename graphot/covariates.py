@@ -146,6 +146,10 @@ class Encoder:
         if plain and all(column.kind == "number" for column in self.columns):
             return np.asarray(table)
         frame = pd.DataFrame(table) if plain else table
+        if given == names and all(column.kind == "number" for column in self.columns):
+            if all(dtype.kind in "biuf" for dtype in frame.dtypes):  # the usual case, in one call
+                if np.isfinite(values := frame.to_numpy(dtype=float, na_value=np.nan)).all():
+                    return np.asarray(values)
         keys = names if set(given) == set(names) else given
         return np.column_stack(
             [c.read(frame[key]) for c, key in zip(self.columns, keys, strict=True)]

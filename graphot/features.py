@@ -42,8 +42,13 @@ def side_by_side(parts: Sequence[Features]) -> Features:
     return Features(np.hstack([part.values for part in parts]), names, groups)
 
 # %% ../nbs/features.ipynb #2968ea37
+def _holds_labels(column: pd.Series) -> bool:
+    codes = column.dtype.kind == "O" and all(isinstance(v, str) and v.isdigit() for v in column)
+    return codes or not holds_numbers(column)
+
+
 def _from_table(table: pd.DataFrame) -> Features:
-    labelled = [name for name, column in table.items() if not holds_numbers(column)]
+    labelled = [name for name, column in table.items() if _holds_labels(column)]
     parts = []
     for name, column in table.items():
         where = f"features column {name!r}"
@@ -71,6 +76,9 @@ def as_features(
     features: Any, names: Sequence[Hashable] | None, nodes: tuple[Hashable, ...]
 ) -> Features:
     """Check and encode the features that were given for these nodes."""
+    if names is None and isinstance(features, list | tuple) and len(features) == len(nodes):
+        if all(isinstance(label, str) and any(map(str.isalpha, label[:1])) for label in features):
+            return one_hot(features)
     if isinstance(features, dict):
         by_node = set(features) == set(nodes)
         features = [features[node] for node in nodes] if by_node else pd.DataFrame(features)

@@ -10,6 +10,7 @@ from typing import Any
 
 from .metrics.base import Barycenter, Metric
 from .metrics.bures import BuresWasserstein, EntropicBuresWasserstein
+from .metrics.fgw import FGW
 from .metrics.frobenius import Frobenius, Power
 from .solvers.compiled import Array
 
@@ -17,6 +18,7 @@ from .solvers.compiled import Array
 _METRICS: dict[str, type[Metric]] = {
     "bures": BuresWasserstein,
     "entropic_bures": EntropicBuresWasserstein,
+    "fgw": FGW,
     "frobenius": Frobenius,
     "power": Power,
 }

@@ -1,6 +1,5 @@
 """Options and fixtures that all tests share."""
 
-import hashlib
 import os
 from functools import cache
 from pathlib import Path
@@ -8,12 +7,6 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-ROOT = Path(__file__).parent.parent
-
-# numba misses a change to a callee in another file, so its cache is keyed on all the solvers.
-sources = b"".join(path.read_bytes() for path in sorted(ROOT.glob("graphot/solvers/*.py")))
-key = hashlib.sha256(sources + os.environ.get("NUMBA_BOUNDSCHECK", "").encode()).hexdigest()[:16]
-os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".pytest_cache" / f"numba-{key}")
 os.environ["MPLBACKEND"] = "Agg"
 os.environ["OMP_NUM_THREADS"] = "1"  # the tests already run one to a core
 

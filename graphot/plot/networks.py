@@ -76,8 +76,8 @@ def draw_edges(ax: Axes, weights: Array, points: Array, colours: ScalarMappable)
     a, b = a[order], b[order]
     shares = np.minimum(np.abs(weights[a, b]) / (colours.norm.vmax or 1), 1)
     rgba = colours.to_rgba(weights[a, b])
-    rgba[:, 3] = np.minimum(0.15 + 2 * shares, 1)
-    width = np.clip(25 / max(shares.sum(), 1) ** 0.7, 0.5, 3)
+    rgba[:, 3] = np.minimum(2 * np.sqrt(shares), 1)
+    width = np.clip(35 / max(shares.sum(), 1) ** 0.7, 0.5, 3)
     segments = list(np.stack([points[a], points[b]], axis=1))
     ax.add_collection(
         LineCollection(segments, colors=rgba, linewidths=0.2 + width * shares, zorder=1)
