@@ -4,8 +4,10 @@
 
 # %% auto #0
 __all__ = ['Graph', 'graphs_from_edges', 'distance', 'pairwise_distances', 'barycenter', 'Barycenter', 'Metric', 'Frobenius',
-           'Power', 'BuresWasserstein', 'EntropicBuresWasserstein', 'FGW', 'Weights', 'GlobalWeights', 'LocalWeights',
-           'GraphRegressor', 'GraphScorer', 'squared_errors', 'ExtrapolationWarning', 'datasets', 'chem']
+           'Power', 'BuresWasserstein', 'EntropicBuresWasserstein', 'FGW', 'WeisfeilerLehman', 'EnvironmentTransport',
+           'SubtreeCounts', 'Embedded', 'KernelRidgeWeights', 'CentredKernel', 'tanimoto_kernel', 'top_k_accuracy',
+           'top_k_hits', 'Weights', 'GlobalWeights', 'LocalWeights', 'GraphRegressor', 'GraphScorer', 'squared_errors',
+           'ExtrapolationWarning', 'datasets', 'chem']
 
 # %% ../nbs/package.ipynb #c8b90025
 from importlib import import_module
@@ -16,13 +18,18 @@ from .geometry import barycenter, distance, pairwise_distances
 from .graph import Graph
 from .metrics.base import Barycenter, ExtrapolationWarning, Metric
 from .metrics.bures import BuresWasserstein, EntropicBuresWasserstein
+from .metrics.embedding import Embedded
 from .metrics.fgw import FGW
 from .metrics.frobenius import Frobenius, Power
+from .metrics.subtrees import EnvironmentTransport, SubtreeCounts, WeisfeilerLehman
+from .models.ranking import top_k_accuracy, top_k_hits
 from .models.regressor import GraphRegressor
 from .models.scoring import GraphScorer, squared_errors
 from .tables import graphs_from_edges
 from .weights.base import Weights
+from .weights.kernels import CentredKernel, tanimoto_kernel
 from .weights.linear import GlobalWeights, LocalWeights
+from .weights.ridge import KernelRidgeWeights
 
 # %% ../nbs/package.ipynb #b10180f7
 __version__ = "0.1.0"
@@ -41,6 +48,15 @@ _all_ = [
     BuresWasserstein,
     EntropicBuresWasserstein,
     FGW,
+    WeisfeilerLehman,
+    EnvironmentTransport,
+    SubtreeCounts,
+    Embedded,
+    KernelRidgeWeights,
+    CentredKernel,
+    tanimoto_kernel,
+    top_k_accuracy,
+    top_k_hits,
     Weights,
     GlobalWeights,
     LocalWeights,

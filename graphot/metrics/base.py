@@ -220,6 +220,12 @@ class Prepared:
     pair_seconds = 1e-3
     """Roughly what one distance costs, which sets the size of a chunk of work."""
 
+    passes = 0.3
+    """Roughly how many distances a barycenter costs, for each graph."""
+
+    most_weights: int | None = None
+    """How many weights are worth their cost, for rules whose small weights can be dropped."""
+
     def __init__(self, metric: Any, graphs: Graphs) -> None:
         self.metric, self.graphs = metric, graphs
 

@@ -15,7 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ..collection import Graphs
 from .base import Metric, Prepared, Solution
-from .packing import check_comparable, graph_of, parts_of, vocabulary
+from .packing import check_comparable, graph_of, mean_size, parts_of, vocabulary
 from ..resources import one_blas_thread, require_memory
 from ..settings import check_number
 from ..solvers.compiled import Array
@@ -103,6 +103,8 @@ def _positions(prepared: "_Packed", given: Any) -> Array:
 
 # %% ../../nbs/metrics/fgw.ipynb #c92fdab3
 class _Packed(Prepared):
+    passes = 8
+
     def __init__(self, metric: FGW, graphs: Graphs, like: Any) -> None:
         super().__init__(metric, graphs)
         self.search: Search = like.search if like else metric.search()
@@ -113,6 +115,7 @@ class _Packed(Prepared):
         self.pack = pack_graphs([parts_of(graph) for graph in graphs])
         if max(self.pack.structure.max(), np.abs(self.pack.features).max(initial=0)) > 1e140:
             raise ValueError(f"{graphs.argument} has values above 1e140, whose squares overflow.")
+        self.most_weights = 10 if len(graphs) > 200 else None
         typical = sum(cells) / len(cells)
         self.pair_seconds = (1e-5 + 2e-7 * typical + 1e-9 * typical**1.5) * (
             100 if metric.epsilon else self.search.n_starts
@@ -136,7 +139,7 @@ class _Packed(Prepared):
     def solve(self, weights: Array, n_nodes: int | None, trace: bool) -> Solution:
         used = np.flatnonzero(weights)
         sizes, keys = self.pack.sizes[used], self.pack.keys[used]
-        n = n_nodes or max(1, int(weights[used] @ sizes + 0.5 + 1e-9))
+        n = n_nodes or mean_size(weights[used], sizes)
         if (sizes == n).all() and (keys == keys[0]).all() and not self.metric.epsilon:
             first = self.graphs[used[0]]
             if (

@@ -14,7 +14,7 @@ from ..collection import Graphs
 from .base import Metric, Prepared, Solution
 from .same_nodes import SameNodes
 from ..settings import check_number
-from ..solvers.compiled import Array, kernel
+from ..solvers.compiled import Array, squared_gaps
 from ..solvers.laplacians import laplacian_of, project_frobenius, without_dust
 
 # %% ../../nbs/metrics/frobenius.ipynb #b6300bd1
@@ -57,17 +57,6 @@ def _power(matrix: Array, exponent: float) -> Array:
     powered: Array = (vectors * values**exponent) @ vectors.T
     return powered
 
-
-@kernel
-def _squared_gaps(first: Array, rows: Array, second: Array, columns: Array) -> Array:
-    squares = np.empty(len(rows))
-    for pair in range(len(rows)):
-        a, b, total = first[rows[pair]], second[columns[pair]], 0.0
-        for j in range(len(a)):
-            total += (a[j] - b[j]) ** 2
-        squares[pair] = total
-    return squares
-
 # %% ../../nbs/metrics/frobenius.ipynb #a9bef6de
 class _Powers(SameNodes):
     """Each graph as the flattened power of its Laplacian."""
@@ -81,7 +70,7 @@ class _Powers(SameNodes):
         self.pair_seconds = 3e-10 * self.points.shape[1]
 
     def squared_distances(self, rows: Array, other: Any, columns: Array) -> Array:
-        return _squared_gaps(self.points, rows, other.points, columns)
+        return squared_gaps(self.points, rows, other.points, columns)
 
     def solve_edges(self, weights: Array, trace: bool) -> Solution:
         average = (weights @ self.points).reshape(len(self.nodes), -1)

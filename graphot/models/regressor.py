@@ -6,39 +6,60 @@
 __all__ = ['GraphRegressor']
 
 # %% ../../nbs/models/regressor.ipynb #e62e5dfd
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import csr_array, vstack
 from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
+from ..adjacency import MAX_NODES
 from ..collection import as_graphs, check_paired
+from ..columns import listed
 from ..covariates import count_rows, take_rows
 from ..geometry import as_metric
 from ..graph import Graph
 from ..metrics.base import Barycenter, Metric, Prepared, Solution, warn_about
+from .ranking import best_first, candidate_lists, score_candidates
 from .scoring import frechet_r2
-from ..resources import in_chunks, one_blas_thread
+from ..resources import in_chunks, one_blas_thread, progress
 from ..settings import check_number
 from ..solvers.compiled import Array
 from ..weights.base import Weights
 from ..weights.linear import GlobalWeights, LocalWeights
+from ..weights.ridge import KernelRidgeWeights
 
 # %% ../../nbs/models/regressor.ipynb #fa04d126
-_RULES: dict[str, type[Weights]] = {"global": GlobalWeights, "local": LocalWeights}
+_RULES: dict[str, type[Weights]] = {
+    "global": GlobalWeights,
+    "local": LocalWeights,
+    "kernel_ridge": KernelRidgeWeights,
+}
 
 
 def as_rule(weights: str | Weights) -> Weights:
     """An unfitted copy of a rule, or the rule that a name stands for."""
     if isinstance(weights, str) and weights.lower() in _RULES:
         return _RULES[weights.lower()]()
-    if isinstance(weights, type) or not hasattr(weights, "transform"):
+    if not isinstance(weights, Weights):
         raise ValueError(
             f"weights must be one of {list(_RULES)} or a Weights object, not {weights!r}."
         )
     rule: Weights = clone(weights)
     return rule
+
+
+def sizes_for(n_nodes: Any, count: int) -> list[Any]:
+    """A checked size, or None, for each of `count` queries."""
+    sizes = list(n_nodes) if np.ndim(n_nodes) else [n_nodes] * count
+    if len(sizes) != count:
+        raise ValueError(f"n_nodes has {len(sizes)} sizes for {count} queries.")
+    for size in set(sizes) - {None}:
+        check_number("n_nodes", size, low=1, high=MAX_NODES, whole=True)
+    return [size and int(size) for size in sizes]
 
 
 def _block(training: Prepared, n_jobs: int | None, rows: Array, columns: Array) -> Array:
@@ -61,12 +82,13 @@ class GraphRegressor(RegressorMixin, BaseEstimator):
     Parameters
     ----------
     metric : str or Metric
-        "bures", "entropic_bures", "frobenius" or "power". A metric that is already fitted keeps its
-        values.
+        "bures", "entropic_bures", "frobenius", "power" or "fgw". A metric that is already fitted
+        keeps its values.
     weights : str or Weights
-        "global" or "local".
+        "global", "local" or "kernel_ridge".
     n_nodes : int, optional
-        The size of predictions, for metrics that can change it.
+        The size of predictions, for metrics that can change it. By default it is predicted too, as
+        the weighted mean size.
     n_jobs : int, optional
         The number of threads; -1 uses all cores. It does not change the result.
 
@@ -105,8 +127,7 @@ class GraphRegressor(RegressorMixin, BaseEstimator):
         """
         rule, checked = as_rule(self.weights), as_graphs(graphs)
         check_paired(X, checked)
-        if self.n_nodes is not None:
-            check_number("n_nodes", self.n_nodes, low=1, whole=True)
+        sizes_for(self.n_nodes, 1)
         with one_blas_thread():
             metric = as_metric(self.metric).fitted(checked)
             training = metric.prepare(checked)
@@ -117,23 +138,68 @@ class GraphRegressor(RegressorMixin, BaseEstimator):
         return self
 
     def _remember_columns(self, X: Any) -> None:
-        shape = getattr(X, "shape", None) or (len(X), *np.shape(X[0]))
+        shape = getattr(X, "shape", None) or (
+            len(X),
+            *np.shape(X[0] if isinstance(X[0], list | np.ndarray) else 0)[:1],
+        )
         self.n_features_in_ = shape[1] if len(shape) > 1 else 1
         vars(self).pop("feature_names_in_", None)
         if hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns):
             self.feature_names_in_ = np.asarray(X.columns, dtype=object)
 
-    def predict(self, X: Any) -> list[Graph]:
-        """The predicted graph for each row of `X`."""
-        solutions = self._solutions(X, trace=False)
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = (
+            isinstance(self.weights, Weights) and get_tags(self.weights).input_tags.pairwise
+        )
+        return tags
+
+    def predict(self, X: Any, *, n_nodes: Any = None) -> list[Graph]:
+        """The predicted graph for each row of `X`.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            The queries.
+        n_nodes : int, or one for each query, optional
+            The size of the predictions, in place of the model's own `n_nodes`.
+        """
+        solutions = self._solutions(X, n_nodes, trace=False)
         warn_about(solutions)
         return [solution.graph for solution in solutions]
 
-    def predict_barycenters(self, X: Any) -> list[Barycenter]:
+    def predict_barycenters(self, X: Any, *, n_nodes: Any = None) -> list[Barycenter]:
         """Each prediction with its objective, history and convergence. Slower than `predict`."""
-        solutions = self._solutions(X, trace=True)
+        solutions = self._solutions(X, n_nodes, trace=True)
         warn_about(solutions)
         return [solution.report(self.metric_) for solution in solutions]
+
+    def rank(self, X: Any, candidates: Any, *, top: int | None = None) -> list[Array]:
+        """For each row of `X`, the positions of its candidates, best first.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            The queries.
+        candidates : collection of graphs, or a list with one collection for each query
+            The graphs to choose from.
+        top : int, optional
+            Return only this many.
+        """
+        return best_first(self.candidate_scores(X, candidates), top)
+
+    def candidate_scores(self, X: Any, candidates: Any) -> list[Array]:
+        """The scores behind `rank`: each candidate's weighted sum of squared distances."""
+        weights = self.sparse_weights(X)
+        return score_candidates(
+            self.training_, weights, candidate_lists(candidates, count_rows(X)), self.n_jobs
+        )
+
+    def sparse_weights(self, X: Any) -> csr_array:
+        """The weights that `rank` uses, as a sparse array of shape (n_queries, n_train)."""
+        return vstack(
+            [csr_array(weights) for _, weights in self._batches(X, need_sum=False)], "csr"
+        )
 
     def score(self, X: Any, graphs: Any) -> float:
         """The Fréchet R² in the model's metric: 1 is perfect, and 0 is as good as the mean graph.
@@ -144,19 +210,40 @@ class GraphRegressor(RegressorMixin, BaseEstimator):
         check_paired(X, true)
         return frechet_r2(true, self.predict(X), self.metric_, self.n_jobs)
 
-    def _solutions(self, X: Any, trace: bool) -> list[Solution]:
+    def _batches(self, X: Any, need_sum: bool) -> Iterator[tuple[slice, Array]]:
+        """The weights, for as many queries at a time as keeps them small."""
         check_is_fitted(self)
-        count, solutions = count_rows(X), []
-        seconds = 2e-4 + self.training_.pair_seconds * len(self.training_) / 3
-        batch = max(1, 4_000_000 // len(self.training_))
-        for start in range(0, max(count, 1), batch):
+        count, size = count_rows(X), max(1, 4_000_000 // len(self.training_))
+        for start in range(0, max(count, 1), size):
+            rows = slice(start, start + size)
             with one_blas_thread():
-                weights = self.weights_.transform(
-                    X if count <= batch else take_rows(X, slice(start, start + batch))
+                queries = X if count <= size else take_rows(X, rows)
+                weights = self.weights_.select(queries, self.training_.most_weights, need_sum)
+            if need_sum and (lost := np.flatnonzero(~(weights.sum(axis=1) > 0))).size:
+                raise ValueError(
+                    f"The weights for rows {listed(start + lost)} of X have no positive "
+                    "sum: those inputs "
+                    "are too unlike the training data. Use fit_intercept=True, or a wider kernel."
                 )
-            state = (self.training_, weights, [self.n_nodes] * len(weights), trace)
-            for _, part in in_chunks(
-                _solve, state, len(weights), seconds_each=seconds, unit="graph", n_jobs=self.n_jobs
-            ):
-                solutions += part
+            yield rows, weights
+
+    def _solutions(self, X: Any, n_nodes: Any, trace: bool) -> list[Solution]:
+        check_is_fitted(self)
+        sizes, solutions = (
+            sizes_for(self.n_nodes if n_nodes is None else n_nodes, count_rows(X)),
+            [],
+        )
+        with progress(len(sizes), "graph") as bar:
+            for rows, weights in self._batches(X, need_sum=True):
+                seconds = (
+                    2e-4
+                    + self.training_.pair_seconds
+                    * np.count_nonzero(weights[0])
+                    * self.training_.passes
+                )
+                state = (self.training_, weights, sizes[rows], trace)
+                for _, part in in_chunks(
+                    _solve, state, len(weights), seconds_each=seconds, unit=bar, n_jobs=self.n_jobs
+                ):
+                    solutions += part
         return solutions

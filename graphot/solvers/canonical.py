@@ -12,7 +12,7 @@ from .compiled import Array, kernel, to_integers
 
 # %% ../../nbs/solvers/canonical.ipynb #2b9ce6fd
 @kernel
-def _mix(value: int) -> int:
+def mix(value: int) -> int:
     """Scramble 64 bits, with products that wrap around."""
     value = (value ^ (value >> 31) ^ 0x2545F4914F6CDD1D) * 0x5851F42D4C957F2D
     value = (value ^ ((value >> 29) & (2**35 - 1))) * 0x14057B7EF767814F
@@ -71,10 +71,10 @@ def _refine(colours: Array, edges: tuple[Array, Array, Array], table: Array) -> 
         for a in range(len(colours)):
             old[a] = colours[a]
         for a in range(len(colours)):
-            total = _mix(old[a])
+            total = mix(old[a])
             for e in range(starts[a], starts[a + 1]):
                 total += hashes[e] * old[ends[e]]
-            colours[a] = _mix(total)
+            colours[a] = mix(total)
         work += starts[-1] + 8 * len(colours)
         before, (count, shared) = count, _shared_colour(colours, table)
         if count <= before:
@@ -101,11 +101,11 @@ def _single_out(
     for other in range(len(colours)):
         if colours[other] == colours[node] and (spent == 0 or spent < budget):
             trial = colours.copy()
-            trial[other] = _mix(trial[other] + 1)
+            trial[other] = mix(trial[other] + 1)
             shared, work = _refine(trial, edges, table)
             total = 0
             for colour in trial:
-                total += _mix(colour)
+                total += mix(colour)
             if spent == 0 or total < least:
                 best, least, best_shared = trial, total, shared
             spent += work + len(colours)
@@ -123,10 +123,10 @@ def canonical_order(
     n, weights, values = len(mass), _digits(structure), _digits(features)
     colours = _digits(mass)
     for a in range(n):
-        total = _mix(colours[a])
+        total = mix(colours[a])
         for f in range(len(ids)):
-            total += _mix(_mix(ids[f]) + values[f, a]) if values[f, a] else 0
-        colours[a] = _mix(total)
+            total += mix(mix(ids[f]) + values[f, a]) if values[f, a] else 0
+        colours[a] = mix(total)
     edges, table = _edge_lists(weights), np.empty(4 << int(np.log2(n) + 1), np.int32)
     (shared, _), budget = _refine(colours, edges, table), 10**6 + 300 * n * n
     while shared >= 0 and budget > 0:
@@ -135,17 +135,17 @@ def canonical_order(
             for a in range(n):
                 if colours[a] == colour:
                     rank += 1
-                    colours[a] = _mix(colour + rank)
+                    colours[a] = mix(colour + rank)
             shared, work = _shared_colour(colours, table)[1], 8 * n
         else:
             colours, shared, work = _single_out(colours, shared, edges, table, budget // 8)
         budget -= work
     key, (starts, ends, hashes) = 0, edges
     for a in range(n):
-        total = _mix(colours[a])
+        total = mix(colours[a])
         for e in range(starts[a], starts[a + 1]):
             total += hashes[e] * colours[ends[e]]
-        key += _mix(total)
+        key += mix(total)
     order = np.empty(n, np.int64)
     for a in range(n):  # a counting sort, which compiles far faster than argsort
         place = 0

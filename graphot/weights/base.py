@@ -38,6 +38,13 @@ class Weights(BaseEstimator):
         """The weights for each query, of shape (n_queries, n_train)."""
         raise NotImplementedError
 
+    def select(self, X: Any, limit: int | None, need_sum: bool) -> Array:
+        """The weights that a model should use. By default, those of `transform`.
+
+        A rule may keep only `limit` of them, but must leave a positive sum if `need_sum`.
+        """
+        return self.transform(X)
+
 # %% ../../nbs/weights/base.ipynb #3936c4d2
 class Embedding:
     """The training graphs as points whose distances are nearly the graphs' own."""
