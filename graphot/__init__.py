@@ -6,8 +6,8 @@
 __all__ = ['Graph', 'graphs_from_edges', 'distance', 'pairwise_distances', 'barycenter', 'Barycenter', 'Metric', 'Frobenius',
            'Power', 'BuresWasserstein', 'EntropicBuresWasserstein', 'FGW', 'WeisfeilerLehman', 'EnvironmentTransport',
            'SubtreeCounts', 'Embedded', 'KernelRidgeWeights', 'CentredKernel', 'tanimoto_kernel', 'top_k_accuracy',
-           'top_k_hits', 'Weights', 'GlobalWeights', 'LocalWeights', 'GraphRegressor', 'GraphScorer', 'squared_errors',
-           'ExtrapolationWarning', 'datasets', 'chem']
+           'top_k_hits', 'Weights', 'GlobalWeights', 'LocalWeights', 'ForestWeights', 'GraphRegressor', 'GraphScorer',
+           'squared_errors', 'ExtrapolationWarning', 'datasets', 'chem']
 
 # %% ../nbs/package.ipynb #c8b90025
 from importlib import import_module
@@ -27,6 +27,7 @@ from .models.regressor import GraphRegressor
 from .models.scoring import GraphScorer, squared_errors
 from .tables import graphs_from_edges
 from .weights.base import Weights
+from .weights.forest import ForestWeights
 from .weights.kernels import CentredKernel, tanimoto_kernel
 from .weights.linear import GlobalWeights, LocalWeights
 from .weights.ridge import KernelRidgeWeights
@@ -60,6 +61,7 @@ _all_ = [
     Weights,
     GlobalWeights,
     LocalWeights,
+    ForestWeights,
     GraphRegressor,
     GraphScorer,
     squared_errors,
@@ -70,6 +72,9 @@ _all_ = [
 
 # %% ../nbs/package.ipynb #b8bd4528
 def __getattr__(name: str) -> Any:
-    if name == "plot":
-        return import_module("graphot.plot")
+    if name in ("plot", "inference"):
+        return import_module(f"graphot.{name}")
+    if name in ("NeuralGraphRegressor", "BarycenterLayer", "FGWLoss", "GraphBatch"):
+        module = "neural" if name == "NeuralGraphRegressor" else "layers"
+        return getattr(import_module(f"graphot.models.{module}"), name)
     raise AttributeError(f"module 'graphot' has no attribute {name!r}")

@@ -106,9 +106,8 @@ class MetaboliteIdentifier(BaseEstimator):
         """Each candidate's score; lower is better. One that does not parse is named, and NaN."""
         check_is_fitted(self)
         lists = candidate_lists(candidates, count_rows(spectra), _strings)
-        weights = self.regressor_.sparse_weights(spectra)
         scores = score_candidates(
-            self.regressor_.training_, weights, lists, self.n_jobs, self.convert_
+            *self.regressor_.references(spectra), lists, self.n_jobs, self.convert_
         )
         failed = {
             each[i]: None

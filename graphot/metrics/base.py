@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Barycenter', 'ExtrapolationWarning', 'Metric', 'Prepared']
+__all__ = ['Barycenter', 'InfinitelyFarError', 'ExtrapolationWarning', 'Metric', 'Prepared']
 
 # %% ../../nbs/metrics/base.ipynb #fcc7d323
 import copy
@@ -24,7 +24,7 @@ from ..collection import Graphs, as_graph, as_graphs, check_paired
 from ..columns import as_numbers, listed
 from ..graph import Graph
 from ..resources import in_chunks, one_blas_thread, require_memory
-from ..settings import check_number
+from ..settings import sizes_for
 from ..solvers.compiled import Array
 
 # %% ../../nbs/metrics/base.ipynb #5413b8fa
@@ -54,6 +54,10 @@ class Barycenter:
     n_iter: int
     history: Array = field(repr=False)
     metric: Metric
+
+
+class InfinitelyFarError(ValueError):
+    """A graph lies outside the space that a metric can measure."""
 
 
 class ExtrapolationWarning(UserWarning):
@@ -184,8 +188,7 @@ class Metric(BaseEstimator):
         """The weighted barycenter of a collection. See `graphot.barycenter`."""
         checked = as_graphs(graphs)
         shares = _given_weights(weights, checked)
-        if n_nodes is not None:
-            check_number("n_nodes", n_nodes, low=1, whole=True)
+        (n_nodes,) = sizes_for(n_nodes, 1)
         with one_blas_thread():
             metric = self.fitted(checked)
             solution = metric.prepare(checked).barycenter(shares, n_nodes, trace=True)
@@ -277,6 +280,11 @@ class Prepared:
         for chunk, part in self._spread(other, _Listed(rows, columns), len(rows), n_jobs):
             squares[chunk] = part
         return squares
+
+    def block(self, rows: Array, columns: Array, n_jobs: int | None = None) -> Array:
+        """The squared distances from some of these graphs to some others, as a matrix."""
+        first, second = np.repeat(rows, len(columns)), np.tile(columns, len(rows))
+        return self.paired(first, self, second, n_jobs).reshape(len(rows), len(columns))
 
     def matrix(self, other: Prepared | None = None, n_jobs: int | None = None) -> Array:
         """All squared distances to another collection, or within this one."""

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..collection import Graphs, on_nodes
 from .background import needed_background
-from .base import Metric, Prepared, Solution
+from .base import InfinitelyFarError, Metric, Prepared, Solution
 from .same_nodes import SameNodes
 from ..settings import check_number
 from ..solvers import bures
@@ -113,7 +113,7 @@ class _Factors(SameNodes):
             self.heaviest = max(self.heaviest, weights.max())
             self.mean_weights += weights / len(graphs)
             if not factorize(weights + self.background, self.factors[i]):
-                raise ValueError(
+                raise InfinitelyFarError(
                     f"{graphs.name(i)} is disconnected, so with no background it is infinitely far "
                     f"from other graphs. Use metric={type(metric).__name__}().fit(graphs), fitted "
                     "to all the graphs that you will compare."

@@ -12,23 +12,22 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
-from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.base import clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from ..adjacency import MAX_NODES
 from ..collection import as_graphs, check_paired
 from ..columns import listed
 from ..covariates import count_rows, take_rows
 from ..geometry import as_metric
 from ..graph import Graph
 from ..metrics.base import Barycenter, Metric, Prepared, Solution, warn_about
-from .ranking import best_first, candidate_lists, score_candidates
-from .scoring import frechet_r2
+from .base import GraphModel
 from ..resources import in_chunks, one_blas_thread, progress
-from ..settings import check_number
+from ..settings import sizes_for
 from ..solvers.compiled import Array
 from ..weights.base import Weights
+from ..weights.forest import ForestWeights
 from ..weights.linear import GlobalWeights, LocalWeights
 from ..weights.ridge import KernelRidgeWeights
 
@@ -36,6 +35,7 @@ from ..weights.ridge import KernelRidgeWeights
 _RULES: dict[str, type[Weights]] = {
     "global": GlobalWeights,
     "local": LocalWeights,
+    "forest": ForestWeights,
     "kernel_ridge": KernelRidgeWeights,
 }
 
@@ -52,21 +52,6 @@ def as_rule(weights: str | Weights) -> Weights:
     return rule
 
 
-def sizes_for(n_nodes: Any, count: int) -> list[Any]:
-    """A checked size, or None, for each of `count` queries."""
-    sizes = list(n_nodes) if np.ndim(n_nodes) else [n_nodes] * count
-    if len(sizes) != count:
-        raise ValueError(f"n_nodes has {len(sizes)} sizes for {count} queries.")
-    for size in set(sizes) - {None}:
-        check_number("n_nodes", size, low=1, high=MAX_NODES, whole=True)
-    return [size and int(size) for size in sizes]
-
-
-def _block(training: Prepared, n_jobs: int | None, rows: Array, columns: Array) -> Array:
-    first, second = np.repeat(rows, len(columns)), np.tile(columns, len(rows))
-    return training.paired(first, training, second, n_jobs).reshape(len(rows), len(columns))
-
-
 def _solve(
     chunk: slice, training: Prepared, weights: Array, sizes: list[Any], trace: bool
 ) -> list[Solution]:
@@ -76,7 +61,7 @@ def _solve(
     ]
 
 # %% ../../nbs/models/regressor.ipynb #46cadf55
-class GraphRegressor(RegressorMixin, BaseEstimator):
+class GraphRegressor(GraphModel):
     """Predicts a graph as a barycenter of the training graphs.
 
     Parameters
@@ -85,7 +70,7 @@ class GraphRegressor(RegressorMixin, BaseEstimator):
         "bures", "entropic_bures", "frobenius", "power" or "fgw". A metric that is already fitted
         keeps its values.
     weights : str or Weights
-        "global", "local" or "kernel_ridge".
+        "global", "local", "kernel_ridge" or "forest".
     n_nodes : int, optional
         The size of predictions, for metrics that can change it. By default it is predicted too, as
         the weighted mean size.
@@ -131,21 +116,11 @@ class GraphRegressor(RegressorMixin, BaseEstimator):
         with one_blas_thread():
             metric = as_metric(self.metric).fitted(checked)
             training = metric.prepare(checked)
-            rule.fit(X, partial(_block, training, self.n_jobs))
+            rule.fit(X, partial(training.block, n_jobs=self.n_jobs))
             training.warm_up()
         self.metric_, self.weights_, self.graphs_, self.training_ = metric, rule, checked, training
-        self._remember_columns(X)
+        self.remember_columns(X)
         return self
-
-    def _remember_columns(self, X: Any) -> None:
-        shape = getattr(X, "shape", None) or (
-            len(X),
-            *np.shape(X[0] if isinstance(X[0], list | np.ndarray) else 0)[:1],
-        )
-        self.n_features_in_ = shape[1] if len(shape) > 1 else 1
-        vars(self).pop("feature_names_in_", None)
-        if hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns):
-            self.feature_names_in_ = np.asarray(X.columns, dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -174,41 +149,10 @@ class GraphRegressor(RegressorMixin, BaseEstimator):
         warn_about(solutions)
         return [solution.report(self.metric_) for solution in solutions]
 
-    def rank(self, X: Any, candidates: Any, *, top: int | None = None) -> list[Array]:
-        """For each row of `X`, the positions of its candidates, best first.
-
-        Parameters
-        ----------
-        X : array or DataFrame
-            The queries.
-        candidates : collection of graphs, or a list with one collection for each query
-            The graphs to choose from.
-        top : int, optional
-            Return only this many.
-        """
-        return best_first(self.candidate_scores(X, candidates), top)
-
-    def candidate_scores(self, X: Any, candidates: Any) -> list[Array]:
-        """The scores behind `rank`: each candidate's weighted sum of squared distances."""
-        weights = self.sparse_weights(X)
-        return score_candidates(
-            self.training_, weights, candidate_lists(candidates, count_rows(X)), self.n_jobs
-        )
-
-    def sparse_weights(self, X: Any) -> csr_array:
-        """The weights that `rank` uses, as a sparse array of shape (n_queries, n_train)."""
-        return vstack(
-            [csr_array(weights) for _, weights in self._batches(X, need_sum=False)], "csr"
-        )
-
-    def score(self, X: Any, graphs: Any) -> float:
-        """The Fréchet R² in the model's metric: 1 is perfect, and 0 is as good as the mean graph.
-
-        If the true graphs need a larger background than the fitted one, the score uses that.
-        """
-        true = as_graphs(graphs)
-        check_paired(X, true)
-        return frechet_r2(true, self.predict(X), self.metric_, self.n_jobs)
+    def references(self, X: Any) -> tuple[Prepared, csr_array]:
+        """A candidate's score is its weighted sum of squared distances to the training graphs."""
+        parts = [csr_array(weights) for _, weights in self._batches(X, need_sum=False)]
+        return self.training_, vstack(parts, "csr")
 
     def _batches(self, X: Any, need_sum: bool) -> Iterator[tuple[slice, Array]]:
         """The weights, for as many queries at a time as keeps them small."""

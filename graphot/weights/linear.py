@@ -94,7 +94,8 @@ class LocalWeights(Weights):
         if self.kernel not in _KERNELS:
             raise ValueError(f"kernel must be one of {list(_KERNELS)}, not {self.kernel!r}.")
         self.line_ = GlobalWeights().fit(X)
-        self.points_ = self.line_.encoder_(X)
+        self.encoder_ = self.line_.encoder_
+        self.points_ = self.encoder_(X)
         count, dimension = self.line_.white_.shape
         if self.bandwidth != "auto":
             check_number("bandwidth", self.bandwidth, above=True)
@@ -109,7 +110,7 @@ class LocalWeights(Weights):
 
     def transform(self, X: Any) -> Array:
         check_is_fitted(self)
-        return np.array([self._at(query, self.bandwidth_) for query in self.line_.encoder_(X)])
+        return np.array([self._at(query, self.bandwidth_) for query in self.encoder_(X)])
 
     def _at(self, query: Array, bandwidth: float, without: int | None = None) -> Array:
         white = query @ self.line_.whitening_

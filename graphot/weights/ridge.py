@@ -211,7 +211,7 @@ class KernelRidgeWeights(Weights):
             )
             self.gram_, self.halves_ = gram, None if exact else gram.diagonal() / 2
             self.gamma_, self.penalty_ = self._tuned(squared_distances)
-            gram.gamma = self.gamma_
+            gram.gamma, self.encoder_ = self.gamma_, gram.encoder
             self.similarities_ = gram.to_all()
             self.halves_ = None if exact else gram.diagonal() / 2
             self.factor_ = self._factor(np.arange(gram.count)) if exact else None
