@@ -8,6 +8,7 @@ __all__ = ['NumpyRenderer']
 # %% ../nbs/showdoc.ipynb #ce8478c9
 import inspect
 import re
+from typing import Any
 
 from nbdev.showdoc import BasicMarkdownRenderer
 
@@ -28,7 +29,7 @@ class NumpyRenderer(BasicMarkdownRenderer):
     """Shows a name, its signature and its docstring."""
 
     def _repr_markdown_(self) -> str:
-        symbol = getattr(self.sym, "py_func", self.sym)
+        symbol: Any = getattr(self.sym, "py_func", self.sym)
         parameters = inspect.signature(symbol).parameters.values()
         plain = inspect.Signature(
             [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]

@@ -99,7 +99,8 @@ def as_adjacency(
     if isinstance(matrix, pd.DataFrame):
         matrix, named = _from_frame(matrix)
         if nodes is not None and set(nodes) == set(named):
-            order = [*map({name: i for i, name in enumerate(named)}.get, nodes)]
+            position = {name: i for i, name in enumerate(named)}
+            order = [position[name] for name in nodes]
             matrix = matrix[np.ix_(order, order)]
         nodes = named if nodes is None else nodes
     elif issparse(matrix):

@@ -95,7 +95,7 @@ def _as_table(X: Any) -> pd.DataFrame | Array:
 # %% ../nbs/covariates.ipynb #b1dd39e7
 def count_rows(X: Any) -> int:
     """The number of inputs in an array, table, sparse matrix or list."""
-    if not (hasattr(X, "__len__") and getattr(X, "ndim", 1)) or isinstance(X, str | dict):
+    if not (hasattr(X, "__len__") and getattr(X, "ndim", 1) != 0) or isinstance(X, str | dict):
         raise ValueError(
             f"X must be an array or a DataFrame with one row for each input, not {X!r}."
         )
@@ -145,7 +145,7 @@ class Encoder:
             )
         if plain and all(column.kind == "number" for column in self.columns):
             return np.asarray(table)
-        frame = pd.DataFrame(table) if plain else table
+        frame: Any = pd.DataFrame(table) if plain else table
         if given == names and all(column.kind == "number" for column in self.columns):
             if all(dtype.kind in "biuf" for dtype in frame.dtypes):  # the usual case, in one call
                 if np.isfinite(values := frame.to_numpy(dtype=float, na_value=np.nan)).all():

@@ -47,7 +47,9 @@ def stacked(parts: Sequence[Features]) -> Features:
     found = {
         name: group
         for values, names, groups in parts
-        for name, group, present in zip(names, groups, values.any(axis=0).tolist(), strict=True)
+        for name, group, present in zip(
+            names, groups, np.count_nonzero(values, axis=0), strict=True
+        )
         if present or group is None
     }
     names = tuple(in_order(found))

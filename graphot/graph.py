@@ -22,6 +22,7 @@ from .adjacency import as_adjacency, check_size
 from .columns import as_numbers, in_order, listed
 from .features import Features, as_features, by_node_name
 from .solvers.compiled import Array
+from .thumbnail import thumbnail
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -96,7 +97,7 @@ class Graph:
     def laplacian(self) -> Array:
         """Degrees minus edge weights. Loops do not count."""
         edges = self._adjacency - np.diag(self._adjacency.diagonal())
-        return np.diag(edges.sum(axis=1)) - edges
+        return np.asarray(np.diag(edges.sum(axis=1)) - edges)
 
     @property
     def nodes(self) -> tuple[Hashable, ...]:
@@ -145,6 +146,9 @@ class Graph:
         features = f", features {listed(self._columns.names)}" if self._columns else ""
         edges = np.count_nonzero(np.triu(self._adjacency, 1))
         return f"Graph({self.n_nodes} nodes, {edges} edges{features})"
+
+    def _repr_html_(self) -> str:
+        return thumbnail(self._adjacency, repr(self))
 
     @classmethod
     def from_networkx(
@@ -288,7 +292,7 @@ def _node_attributes(graph: Graph) -> list[dict[Hashable, Any]]:
     attributes: list[dict[Hashable, Any]] = [{} for _ in graph.nodes]
     if graph.columns is not None:
         values, names, groups = graph.columns
-        sure = np.isin(values, (0, 1)).all(axis=0)
+        sure = [np.isin(column, (0, 1)).all() for column in values.T]
         mixed = {None} | {group for group, plain in zip(groups, sure, strict=True) if not plain}
         for (i, j), value in np.ndenumerate(values):
             if groups[j] in mixed:

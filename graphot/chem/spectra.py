@@ -7,6 +7,7 @@ __all__ = ['read_spectra', 'probability_product_kernel']
 
 # %% ../../nbs/chem/spectra.ipynb #0c5d1115
 import gzip
+from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -42,7 +43,11 @@ def read_spectra(path: str | Path) -> pd.DataFrame:
             for spectrum in mgf.MGF(file, read_charges=False):
                 rows.append(_row(spectrum))
             file.seek(0)
-            expected = sum("BEGIN IONS" in line.upper() for line in file)
+            # The parser skips what it does not understand, so count what it should have found.
+            kinds = Counter(
+                "peak" if line.lstrip()[:1].isdigit() and "=" not in line else line.strip().upper()
+                for line in file
+            )
     except (PyteomicsError, ValueError, EOFError, gzip.BadGzipFile) as error:
         cause = " ".join(str(getattr(error, "message", error)).split())
         raise ValueError(
@@ -50,10 +55,14 @@ def read_spectra(path: str | Path) -> pd.DataFrame:
             "text, and each "
             "peak is a mass and an intensity, with decimal points and a space between them."
         ) from None
-    if not rows or len(rows) != expected:
+    peaks = sum(len(row["mz"]) for row in rows)
+    if not rows or (len(rows), peaks) != (kinds["BEGIN IONS"], kinds["peak"]):
         raise ValueError(
-            f"{path}: read {len(rows)} of {expected} spectra. Each must stand between the lines "
-            "BEGIN IONS and END IONS, in capitals."
+            f"{path}: read {len(rows)} of {kinds['BEGIN IONS']} spectra and {peaks} of "
+            f"{kinds['peak']} "
+            "peaks. Each spectrum must stand between BEGIN IONS and END IONS, in capitals, "
+            "and each "
+            "peak needs a mass and an intensity with a space between them."
         )
     return pd.DataFrame(rows)
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.neighbors import KNeighborsRegressor
-from sklearn.utils import check_random_state
+from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from ..collection import Graphs, as_graphs, check_paired
@@ -113,9 +113,11 @@ class ConformalRegressor(BaseEstimator):
         X_kept, X_held = split_inputs(self.model, X, kept, held)
         model = clone(self.model).fit(X_kept, [answers[i] for i in kept])
         lists = None if candidates is None else _lists(candidates, len(order))
-        return self._calibrate(
+        self._calibrate(
             model, X_held, [answers[i] for i in held], lists and [lists[i] for i in held], X
         )
+        self.columns_: Array | None = kept if get_tags(model).input_tags.pairwise else None
+        return self
 
     def calibrate(self, X: Any, graphs: Any, candidates: Any = None) -> Self:
         """Like `fit`, for a model that is already fitted, on pairs that it has not seen."""
@@ -132,7 +134,7 @@ class ConformalRegressor(BaseEstimator):
     def predict(self, X: Any) -> list[Graph]:
         """The centre of each ball."""
         check_is_fitted(self)
-        return list(self.model_.predict(X))
+        return list(self.model_.predict(self._seen(X)))
 
     def radius(self, X: Any) -> Array:
         """The radius of each ball, as a distance in `metric_`."""
@@ -156,7 +158,9 @@ class ConformalRegressor(BaseEstimator):
         """
         check_is_fitted(self)
         if self.metric_ is None:
-            errors = [_gaps(scores) for scores in self.model_.candidate_scores(X, candidates)]
+            errors = [
+                _gaps(scores) for scores in self.model_.candidate_scores(self._seen(X), candidates)
+            ]
             bounds = np.full(len(errors), self.bound_)
         else:
             pairs = zip(candidate_lists(candidates, count_rows(X)), self.predict(X), strict=True)
@@ -168,6 +172,10 @@ class ConformalRegressor(BaseEstimator):
             np.argsort(e, kind="stable")[: np.sum(e <= bound)]
             for e, bound in zip(errors, bounds, strict=True)
         ]
+
+    def _seen(self, X: Any) -> Any:
+        """Of a precomputed kernel, the columns that the model was trained on."""
+        return X if self.columns_ is None else np.asarray(X)[:, self.columns_]
 
     def _check(self, count: int) -> None:
         check_number("coverage", self.coverage, high=1 - 1e-6, above=True)
@@ -210,6 +218,7 @@ class ConformalRegressor(BaseEstimator):
                 errors = errors[rest] / difficulty(take_rows(X, rest))
         self.bound_ = _bound(errors, self.coverage)
         self.model_, self.metric_, self.difficulty_ = model, metric, difficulty
+        self.columns_ = None
         return self
 
     def _distances(self, metric: Any, graphs: Any, centres: list[Graph]) -> Array:

@@ -91,7 +91,7 @@ def _scan(products: Array, order: Array) -> Array:
 
 
 def _scores(products: Array, margin: int, order: Array) -> Array:
-    scores = _scan(products, order) / (products.diagonal().var() + 1e-12)
+    scores: Array = _scan(products, order) / (products.diagonal().var() + 1e-12)
     scores[:margin] = scores[len(order) - margin + 1 :] = np.nan
     return scores
 

@@ -154,7 +154,7 @@ class _Packed(Prepared):
         used = used[
             np.argsort(keys, kind="stable")
         ]  # so that the order of the graphs does not matter
-        space = Space([unpack(self.pack, i) for i in used], lambda each: words[each][1])
+        space = Space([unpack(self.pack, i) for i in used.tolist()], lambda each: words[each][1])
         descent = Descent(self.pack, used, weights[used], space, n, self.search, self.solver)
         parts, history, converged = descent.run(warm_turns=0 if self.metric.epsilon else 20)
         return Solution(graph_of(parts, words), converged, history)

@@ -71,6 +71,6 @@ class GraphModel(RegressorMixin, BaseEstimator):
             *([len(X[0])] if isinstance(X[0], list | np.ndarray) else []),
         )
         self.n_features_in_ = shape[1] if len(shape) > 1 else 1
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns):
             self.feature_names_in_ = np.asarray(X.columns, dtype=object)

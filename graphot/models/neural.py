@@ -177,7 +177,9 @@ class NeuralGraphRegressor(GraphModel):
             work = copy.copy(self)._start(X, checked)
         with _torch_state(work.seed_ + len(work.history_), self.network is None):
             work._train(work._read(X), checked)
-        vars(self).update({name: value for name, value in vars(work).items() if name.endswith("_")})
+        self.__dict__.update(
+            {name: value for name, value in vars(work).items() if name.endswith("_")}
+        )
         self.remember_columns(X)
         return self
 
@@ -283,12 +285,15 @@ class NeuralGraphRegressor(GraphModel):
         optimiser = torch.optim.Adam(
             [{"params": part.parameters(), "pace": min(pace, 1)} for part, pace in paces]
         )
-        best, least, waited, rows = copy.deepcopy(modules.state_dict()), np.inf, 0, []
+        best, least, waited = copy.deepcopy(modules.state_dict()), np.inf, 0
+        rows: list[tuple[float, float]] = []
         try:
             least = self._pass(inputs, graphs, held) if len(held) else np.inf
             with progress(self.max_epochs, "epoch") as bar:
                 while len(rows) < self.max_epochs and waited < self.patience:
-                    rate = self.learning_rate * (1 + np.cos(np.pi * len(rows) / self.max_epochs)) / 2
+                    rate = (
+                        self.learning_rate * (1 + np.cos(np.pi * len(rows) / self.max_epochs)) / 2
+                    )
                     for group in optimiser.param_groups:
                         group["lr"] = rate * group["pace"]
                     train = self._pass(

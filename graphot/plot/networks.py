@@ -70,6 +70,10 @@ def layout(weights: Array, nodes: Sequence[Hashable], positions: Positions | Non
     return np.asarray(points / (np.abs(points).max() or 1))
 
 # %% ../../nbs/plot/networks.ipynb #2a335f39
+def edge_scale(matrices: Sequence[Array]) -> ScalarMappable:
+    return ScalarMappable(Normalize(0, max(each.max() for each in matrices) or 1), EDGE_COLOURS)
+
+
 def draw_edges(ax: Axes, weights: Array, points: Array, colours: ScalarMappable) -> None:
     a, b = np.nonzero(np.triu(weights, 1))
     order = np.argsort(np.abs(weights[a, b]), kind="stable")[-_MOST_EDGES:]
@@ -150,7 +154,7 @@ def graphs(
         raise ValueError(f"Pass up to 60 graphs, not {len(checked)}, and one title for each.")
     axes, node_colours = new_axes(axes, len(checked)), label_colours(checked)
     edges = [next(on_nodes(Graphs([g]), g.nodes)) for g in checked]
-    scale = ScalarMappable(Normalize(0, max(each.max() for each in edges) or 1), EDGE_COLOURS)
+    scale = edge_scale(edges)
     nodes = checked[0].nodes
     if positions is None and not node_colours and all(set(g.nodes) == set(nodes) for g in checked):
         total = sum(each / (each.max() or 1) for each in on_nodes(checked, nodes))

@@ -43,7 +43,7 @@ def _average(
         colours = np.empty((radius + 1, len(graph[1])), np.int64)
         subtree_colours(graph[0], label_colours(graph), colours)
         for colour in colours.ravel():
-            slot = _slot(keys, colour)
+            slot = _slot(keys, int(colour))
             keys[slot] = colour
             values[slot] += weights[k]
     return keys, values

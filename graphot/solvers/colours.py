@@ -21,7 +21,7 @@ def label_colours(graph: Parts) -> Array:
     for f in range(len(ids)):
         for a in range(len(colours)):
             if features[f, a] != 0:
-                colours[a] += mix(mix(ids[f]) + np.float32(features[f, a]).view(np.int32))
+                colours[a] += mix(mix(ids[f]) + int(np.float32(features[f, a]).view(np.int32)))
     return colours
 
 

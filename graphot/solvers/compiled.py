@@ -77,7 +77,7 @@ def to_integers(values: Array, bits: int, out: Array) -> None:
     """Scale the largest magnitude to `2**bits`, and round into `out`. NaN or inf gives zeros."""
     flat, integers, largest = values.reshape(-1), out.reshape(-1), 0
     for pattern in flat.view(np.int64):  # magnitudes sort as their bit patterns do
-        largest = max(largest, pattern & (2**63 - 1))
+        largest = max(largest, int(pattern) & (2**63 - 1))
     size = np.int64(largest).view(np.float64)
     if not 1e-290 < size < np.inf:
         integers[:] = 0

@@ -32,7 +32,7 @@ def _respond(
     """Set the weights for these prices. Return the excess, and its largest relative size."""
     excess, worst, least = np.empty(len(matrix)), 0.0, 1e-300
     for a in range(len(matrix)):
-        least += 1e-6 * abs(matrix[a, a]) / len(matrix)  # an isolated node has no scale of its own
+        least += 0.01 * abs(matrix[a, a]) / len(matrix)  # round-off reaches even an isolated node
     for a in range(len(matrix)):
         for b in range(len(matrix)):
             wanted = -matrix[a, b] - slack[a, b] * (prices[a] + prices[b])

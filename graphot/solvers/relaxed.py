@@ -77,8 +77,9 @@ class Space:
         """The nearest graph of this space, with equal masses."""
         inside = features.clip(self.low[:, None], self.high[:, None])
         for members, total in self.simplices:
-            if features[members].min() < 0:
-                inside[members] = onto_simplex(features[members], total)
+            shares = features[members]
+            valid = shares.min() >= 0 and np.abs(shares.sum(axis=0) - total).max() <= 1e-12 * total
+            inside[members] = shares if valid else onto_simplex(shares, total)
         mass = np.full(len(structure), 1 / len(structure))
         return structure.clip(self.lightest, self.heaviest), mass, self.ids, inside
 
@@ -174,9 +175,8 @@ class Descent:
         trees, best, least = new_trees(self.zeros + self.n, self.sizes), graph, np.inf
         for _ in range(turns):
             own = pack_graphs([graph], canonical=False)
-            value = self.weights @ refine_pairs(
-                own, self.zeros, self.pack, self.used, self.search, plans, trees
-            )
+            costs = refine_pairs(own, self.zeros, self.pack, self.used, self.search, plans, trees)
+            value = float(self.weights @ costs)
             if value >= least:
                 return best
             gain, best, least, graph = least - value, graph, value, self._turn(plans)

@@ -61,7 +61,7 @@ class ForestWeights(Weights):
             points, settings["max_features"] = np.arange(count), 1
         else:
             points = Embedding(squared_distances, count).points
-            points = points if points.shape[1] > 1 else points.sum(axis=1)
+            points = points if points.size > count else points.sum(axis=1)
         self.forest_ = ExtraTreesRegressor(**settings).fit(inputs, points)
         leaves = self._leaves(inputs)
         self.members_ = csr_array((leaves / np.maximum(leaves.sum(axis=0), 1)).T)

@@ -42,7 +42,7 @@ class GlobalWeights(Weights):
         check_is_fitted(self)
         # Row by row, so that not even round-off depends on the other queries.
         rows = [1 + self.white_ @ (query @ self.whitening_) for query in self.encoder_(X)]
-        return np.array(rows) / len(self.white_)
+        return np.asarray(np.array(rows) / len(self.white_))
 
 # %% ../../nbs/weights/linear.ipynb #eee9977a
 _KERNELS: dict[str, Callable[[Array], Array]] = {
@@ -66,7 +66,8 @@ def _local_line(offsets: Array, closeness: Array) -> Array | None:
     if np.abs(along[~kept]).max(initial=0) > 1e-4:
         return None
     weights: Array = shares * (1 - centred @ (vectors[:, kept] @ (along[kept] / values[kept])))
-    return weights + (1 - weights.sum()) * shares
+    weights += (1 - weights.sum()) * shares
+    return weights
 
 # %% ../../nbs/weights/linear.ipynb #a2ac924a
 class LocalWeights(Weights):

@@ -29,6 +29,8 @@ from .kernels import TanimotoTo, as_sparse, diagonal, tanimoto_kernel
 class _Gram:
     """A kernel, bound to the training inputs."""
 
+    gamma: Any
+
     def __init__(self, kernel: Any, X: Any) -> None:
         self.name = kernel if isinstance(kernel, str) else None
         if not (
@@ -95,7 +97,13 @@ class _Gram:
             return np.asarray if self.name == "precomputed" else TanimotoTo(self.X)
         if not self.name and hasattr(self.function, "against"):
             return partial(self.function.against(self.X))
-        return partial(self.between, B=self.X)
+        return self._row_by_row if self.name else partial(self.between, B=self.X)
+
+    def _row_by_row(self, queries: Any) -> Array:
+        queries = queries if issparse(queries) else np.asarray(queries)
+        return np.vstack(
+            [self.between(queries[i : i + 1], self.X) for i in range(queries.shape[0])]
+        )
 
     def diagonal(self) -> Array:
         return np.diagonal(self.X) if self.name == "precomputed" else diagonal(self.between, self.X)
@@ -225,14 +233,14 @@ class KernelRidgeWeights(Weights):
         queries = self.gram_.read(X)
         require_memory(3 * count_rows(queries) * self.gram_.count, "The weights")
         with one_blas_thread():
-            similarities = self.similarities_(queries)
-            if self.factor_ is not None:
-                weights = self._solve(self.factor_, similarities)
-            else:
-                weights = np.zeros(similarities.shape)
-                for row, near in zip(weights, similarities, strict=True):
-                    rows = self._neighbours(near)
-                    row[rows] = self._solve(self._factor(rows), near[None, rows])[0]
+            # Query by query, so that not even round-off depends on the other queries.
+            weights = np.array(self.similarities_(queries), order="C")
+            for row in weights:
+                rows = slice(None) if self.factor_ is not None else self._neighbours(row)
+                factor = self._factor(rows) if isinstance(rows, np.ndarray) else self.factor_
+                solved = cho_solve((factor, False), row[rows], check_finite=False)
+                row[:] = 0
+                row[rows] = solved + self.fit_intercept * (1 - solved.sum()) / len(solved)
         top = limit if isinstance(self.top, str) else self.top
         if top or (need_sum and not self.fit_intercept):
             for row in weights:
@@ -260,14 +268,6 @@ class KernelRidgeWeights(Weights):
                 f"The kernel matrix is not positive definite with penalty={self.penalty_:g}. Raise "
                 "the penalty, and check that the kernel is a similarity and not a distance."
             ) from None
-
-    def _solve(self, factor: Array, similarities: Array) -> Array:
-        weights: Array = np.ascontiguousarray(
-            cho_solve((factor, False), similarities.T, check_finite=False).T
-        )
-        if self.fit_intercept:
-            weights += (1 - weights.sum(axis=1, keepdims=True)) / len(factor)
-        return weights
 
     def _neighbours(self, similarities: Array) -> Array:
         nearness, count = similarities - self.halves_, self.n_neighbors
@@ -299,7 +299,8 @@ class KernelRidgeWeights(Weights):
         )
         if squared_distances is None or gram.count < 3:
             return gammas[0], float(penalties[len(penalties) // 2])
-        embeddings, errors = [_embed(squared_distances, rows) for rows in samples], []
+        embeddings = [_embed(squared_distances, rows) for rows in samples]
+        errors: list[Any] = []
         for gamma in gammas:
             gram.gamma = gamma
             pairs = zip(samples, embeddings, strict=True)

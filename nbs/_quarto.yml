@@ -1,0 +1,21 @@
+project:
+  type: website
+  output-dir: _docs
+
+format:
+  html:
+    # These two settings keep the site free of fonts and scripts from other hosts.
+    theme: default
+    html-math-method: mathml
+    css: styles.css
+    toc: true
+    code-overflow: scroll
+
+website:
+  search: true
+  page-navigation: true
+  sidebar:
+    style: floating
+    collapse-level: 1
+
+metadata-files: [nbdev.yml, sidebar.yml]
