@@ -113,10 +113,11 @@ def test_an_interrupted_fit_is_usable_and_continues():
 
 def test_early_stopping_keeps_the_best_epoch():
     model = small(max_epochs=500, patience=3, learning_rate=0.3).fit(DATA.X, DATA.graphs)
-    assert (
-        len(model.history_) < 100
-        and model.history_.validation[-3:].min() >= model.history_.validation.min()
-    )
+    assert 3 < len(model.history_) < 100
+    rows = np.random.default_rng(model.seed_).permutation(30)[:3]
+    true = [DATA.graphs[i] for i in rows]
+    kept = squared_errors(true, model.predict(DATA.X[rows], n_nodes=[g.n_nodes for g in true]), "fgw")
+    assert kept.mean() <= model.history_.validation.min() + 1e-6
 
 
 def test_images_and_sequences():

@@ -1,6 +1,7 @@
 """The notebooks run, and everything generated from them is up to date."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -47,3 +48,8 @@ def test_package_matches_notebooks(copy):
 def test_readme_matches_notebook(copy):
     nbdev("readme", cwd=copy)
     assert (copy / "README.md").read_text("utf-8") == (ROOT / "README.md").read_text("utf-8")
+
+
+def test_every_notebook_is_in_the_sidebar():
+    listed = re.findall(r"- (\S+\.ipynb)", (ROOT / "nbs/sidebar.yml").read_text("utf-8"))
+    assert sorted(ROOT / "nbs" / each for each in listed) == NOTEBOOKS

@@ -137,7 +137,7 @@ class _Packed(Prepared):
         return costs
 
     def solve(self, weights: Array, n_nodes: int | None, trace: bool) -> Solution:
-        used = np.flatnonzero(weights)
+        used = np.flatnonzero(np.abs(weights) > 1e-14 * weights.max())  # each costs a search
         sizes, keys = self.pack.sizes[used], self.pack.keys[used]
         n = n_nodes or mean_size(weights[used], sizes)
         if (sizes == n).all() and (keys == keys[0]).all() and not self.metric.epsilon:

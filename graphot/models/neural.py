@@ -112,7 +112,8 @@ class NeuralGraphRegressor(GraphModel):
     validation_fraction : float
         The share of pairs held out to choose the best epoch. With 0, the last epoch is kept.
     patience : int
-        Stop after this many epochs without a new best.
+        After this many epochs without a new best, stop early: the step size falls to 0 in half as
+        many more.
     warm_start : bool
         Make `fit` continue from the present network and templates.
     n_jobs : int, optional
@@ -121,7 +122,7 @@ class NeuralGraphRegressor(GraphModel):
     Attributes
     ----------
     templates_ : list of Graph
-        The learned templates.
+        The learned templates, at full contrast: each is the prediction with all the weight on it.
     history_ : DataFrame
         The mean `train` and `validation` loss of each epoch.
     network_, layer_ : torch.nn.Module
@@ -290,10 +291,12 @@ class NeuralGraphRegressor(GraphModel):
         try:
             least = self._pass(inputs, graphs, held) if len(held) else np.inf
             with progress(self.max_epochs, "epoch") as bar:
-                while len(rows) < self.max_epochs and waited < self.patience:
-                    rate = (
-                        self.learning_rate * (1 + np.cos(np.pi * len(rows) / self.max_epochs)) / 2
-                    )
+                phase, pace = 0.0, 1 / max(self.max_epochs, 1)
+                while phase < 1 - 1e-9 and self.max_epochs:
+                    rate = self.learning_rate * (1 + np.cos(np.pi * phase)) / 2
+                    if waited == self.patience:
+                        pace = max(pace, 2 * (1 - phase) / self.patience)
+                    phase += pace
                     for group in optimiser.param_groups:
                         group["lr"] = rate * group["pace"]
                     train = self._pass(
@@ -313,7 +316,8 @@ class NeuralGraphRegressor(GraphModel):
         self.history_ = pd.DataFrame(
             [*self.history_.to_numpy(), *rows], columns=self.history_.columns
         ).rename_axis("epoch")
-        self.templates_ = self.layer_.templates()
+        own = [len(structure) for structure in self.layer_.structures]
+        self.templates_ = self.layer_(torch.eye(len(own)), own).to_graphs()
         sizes = np.array([graph.n_nodes for graph in graphs])
         self.sizes_ = (
             sizes.mean()
