@@ -10,8 +10,6 @@ import inspect
 import re
 from typing import Any
 
-from nbdev.showdoc import BasicMarkdownRenderer
-
 # %% ../nbs/showdoc.ipynb #d28de5a9
 def _markdown(docstring: str) -> str:
     summary, *sections = re.split(r"^(\w[\w ]*)\n-{3,}\n", docstring, flags=re.M)
@@ -25,15 +23,27 @@ def _markdown(docstring: str) -> str:
     return "\n\n".join(parts)
 
 
-class NumpyRenderer(BasicMarkdownRenderer):
-    """Shows a name, its signature and its docstring."""
+def _entry(name: str, symbol: Any, level: int) -> str:
+    heading, text = f"{'#' * level} {name}", _markdown(inspect.cleandoc(symbol.__doc__ or ""))
+    if isinstance(symbol, property) or (inspect.isclass(symbol) and issubclass(symbol, Exception)):
+        return f"{heading}\n\n{text}"
+    parameters = inspect.signature(symbol).parameters.values()
+    plain = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
+    return f"{heading}\n\n```python\n{name}{inspect.Signature(plain)}\n```\n\n{text}"
+
+
+class NumpyRenderer:
+    """Shows a name, its signature and its docstring, and those of a class's own methods."""
+
+    def __init__(self, sym: Any, name: str | None = None, title_level: int = 3) -> None:
+        self.sym, self.title_level = sym, title_level
 
     def _repr_markdown_(self) -> str:
         symbol: Any = getattr(self.sym, "py_func", self.sym)
-        parameters = inspect.signature(symbol).parameters.values()
-        plain = inspect.Signature(
-            [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
-        )
-        heading = f"{'#' * self.title_level} {self.nm}"
-        text = _markdown(inspect.cleandoc(symbol.__doc__ or ""))
-        return f"---\n\n{heading}\n\n```python\n{self.nm}{plain}\n```\n\n{text}"
+        entries = [_entry(symbol.__name__, symbol, self.title_level)]
+        for name in vars(symbol) if inspect.isclass(symbol) else ():
+            member = getattr(symbol, name, None)
+            written = inspect.isroutine(member) or isinstance(member, property)
+            if written and member.__doc__ and name[0] != "_" and "_request" not in name:
+                entries.append(_entry(f"{symbol.__name__}.{name}", member, self.title_level + 1))
+        return "---\n\n" + "\n\n".join(entries)

@@ -116,7 +116,9 @@ def test_early_stopping_keeps_the_best_epoch():
     assert 3 < len(model.history_) < 100
     rows = np.random.default_rng(model.seed_).permutation(30)[:3]
     true = [DATA.graphs[i] for i in rows]
-    kept = squared_errors(true, model.predict(DATA.X[rows], n_nodes=[g.n_nodes for g in true]), "fgw")
+    kept = squared_errors(
+        true, model.predict(DATA.X[rows], n_nodes=[g.n_nodes for g in true]), "fgw"
+    )
     assert kept.mean() <= model.history_.validation.min() + 1e-6
 
 
