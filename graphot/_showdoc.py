@@ -17,7 +17,7 @@ def _markdown(docstring: str) -> str:
     for title, body in zip(sections[::2], sections[1::2], strict=True):
         entries = re.findall(r"^(\S.*?) : (.*)((?:\n +.*)*)", body, flags=re.M)
         bullets = [
-            f"- `{name}` (`{kind}`) {' '.join(text.split())}" for name, kind, text in entries
+            f"- **{name}** (`{kind}`) {' '.join(text.split())}" for name, kind, text in entries
         ]
         parts += [f"**{title}**", "\n".join(bullets) or body]
     return "\n\n".join(parts)

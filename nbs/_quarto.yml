@@ -9,6 +9,9 @@ format:
     html-math-method: mathml
     css: styles.css
     toc: true
+    grid:
+      body-width: 900px
+      margin-width: 200px
     code-overflow: scroll
 
 website:

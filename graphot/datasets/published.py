@@ -66,7 +66,7 @@ def fetch_taxi() -> Bunch:
     table = table[~table.index.duplicated()].sort_index().drop(columns="ind_year")
     table = table.rename(columns=str).rename_axis("date")
     table.insert(0, "day_index", (table.index - table.index[0]).days)
-    table.insert(1, "weekend", table.index.dayofweek >= 5)
+    table.insert(1, "weekend", table.index.day_of_week >= 5)
     laplacians = {**late[0], **early[0]}
     regions = [int(region) for region in laplacians["2017-01-01"].dim_0.values]
     days = table.index.strftime("%Y-%m-%d")
@@ -111,8 +111,8 @@ def fetch_state_flows(*, paper_window: bool = False) -> Bunch:
         {"us_new_cases": new, "us_new_cases_7day_avg": new.rolling(7).mean()}
     ).reindex(days)
     table = table.assign(
-        weekend=days.dayofweek >= 5,
-        day_index=days.dayofyear - 32,
+        weekend=days.day_of_week >= 5,
+        day_index=days.day_of_year - 32,
         in_paper_window=days >= "2020-04-12",
     )
     return Bunch(
@@ -184,7 +184,7 @@ def fetch_workplace() -> Bunch:
         name="time",
     )
     table = pd.DataFrame(
-        {"hour": hours.hour, "day_index": (hours - start).days, "day_of_week": hours.dayofweek},
+        {"hour": hours.hour, "day_index": (hours - start).days, "day_of_week": hours.day_of_week},
         hours,
     )
     contacts = contacts.assign(time=time.dt.floor("h"), seconds=20)
