@@ -72,7 +72,7 @@ def _row(spectrum: dict[str, Any] | None) -> dict[str, Any]:
         raise ValueError("it has no END IONS")
     fields = {name.strip(): value for name, value in spectrum["params"].items()}
     mz, intensity = spectrum["m/z array"], spectrum["intensity array"]
-    if len(mz) != len(intensity):
+    if len(mz) != len(intensity) or np.isnan(intensity).any():
         raise ValueError("a peak has no intensity")
     precursor = np.ravel(fields.pop("pepmass", np.nan))[0]
     if "charge" in fields:

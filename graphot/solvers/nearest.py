@@ -76,7 +76,13 @@ class Projector:
             point = _place(goal, target)
             if not self.stringy and np.isfinite(point.error):
                 return point
-        return _place(self.weights, target)
+        known = _place(self.weights, target)
+        # Graphs that differ only in scale have a target that is a real graph but for round-off.
+        clipped = ideal.clip(self.low, self.high)
+        np.fill_diagonal(clipped, 0)
+        if np.abs(clipped - ideal).max() > 1e-4 * clipped.max():
+            return known
+        return min(known, _place(clipped, target), key=lambda point: point.error)
 
     def _dual_step(
         self, laplacian: Array, gradient: Array, descent: Array, tolerance: float

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
-from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 from sklearn.utils.validation import check_is_fitted
 
 from ..covariates import Encoder
@@ -20,7 +20,7 @@ from .base import Embedding, SquaredDistances, Weights
 
 # %% ../../nbs/weights/forest.ipynb #9ad67f45
 class ForestWeights(Weights):
-    """The weights of a forest of extremely randomised trees.
+    """The weights of a random forest.
 
     If `fit` gets no distances, the trees split at random.
 
@@ -43,8 +43,8 @@ class ForestWeights(Weights):
 
     def __init__(
         self,
-        n_estimators: int = 200,
-        min_samples_leaf: int = 3,
+        n_estimators: int = 100,
+        min_samples_leaf: int = 2,
         max_features: Any = 1.0,
         random_state: Any = 0,
     ) -> None:
@@ -58,11 +58,13 @@ class ForestWeights(Weights):
         inputs, settings = self._read(X), self.get_params()
         count = inputs.shape[0]
         if squared_distances is None:
-            points, settings["max_features"] = np.arange(count), 1
+            settings |= {"max_features": 1, "min_samples_leaf": max(self.min_samples_leaf, 3)}
+            forest, points = ExtraTreesRegressor(**settings), np.arange(count)
         else:
+            forest = RandomForestRegressor(**settings)
             points = Embedding(squared_distances, count).points
             points = points if points.size > count else points.sum(axis=1)
-        self.forest_ = ExtraTreesRegressor(**settings).fit(inputs, points)
+        self.forest_ = forest.fit(inputs, points)
         leaves = self._leaves(inputs)
         self.members_ = csr_array((leaves / np.maximum(leaves.sum(axis=0), 1)).T)
         shares = self.forest_.feature_importances_
