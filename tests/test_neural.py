@@ -126,19 +126,20 @@ def test_images_and_sequences():
     class Counter(torch.nn.Module):
         def __init__(self):
             super().__init__()
-            self.words = torch.nn.Embedding(2, 3)
+            self.words = torch.nn.Embedding(2, 16)
+            self.head = torch.nn.Sequential(torch.nn.ReLU(), torch.nn.Linear(16, 3))
 
         def forward(self, batch):
-            return torch.stack([self.words(each).sum(dim=0) for each in batch])
+            return self.head(torch.stack([self.words(each).sum(dim=0) / 16 for each in batch]))
 
     torch.manual_seed(0)
     images = DATA.X[:, :, None, None] * np.ones((1, 1, 3, 3)) - 3
-    sequences = [torch.tensor([0] + [1] * round(2 * x)) for x in DATA.X.ravel()]
+    sequences = [torch.tensor([0] * 24 + [1] * round(8 * x)) for x in DATA.X.ravel()]
     for network, X in [
         (torch.nn.Sequential(torch.nn.Conv2d(1, 3, 3), torch.nn.Flatten()), images),
         (Counter(), sequences),
     ]:
-        model = small(network=network, max_epochs=40, learning_rate=0.05).fit(X, DATA.graphs)
+        model = small(network=network, max_epochs=80, learning_rate=0.03).fit(X, DATA.graphs)
         assert model.score(X, DATA.graphs) > 0.3
 
 
