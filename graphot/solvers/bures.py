@@ -51,7 +51,9 @@ class Objective(NamedTuple):
         """The value at `factor`, and the target to within `tolerance`."""
         c, m = self.smoothing, factor.shape[1]
         factors, total = self.aligned.factors, np.zeros((m, m))
-        each = tolerance / np.abs(self.weights).sum()
+        # Over many graphs the roots' errors largely cancel, so each may be a few times rougher.
+        spread = np.abs(self.weights).sum()
+        each = tolerance / spread * min(4, (spread**2 / inner(self.weights, self.weights)) ** 0.25)
         hard, log_det = add_roots(factor, factors, self.weights, c, each, total)
         easy = 1 - self.weights[hard].sum()
         total[np.diag_indices(m)] -= easy * c
