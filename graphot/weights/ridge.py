@@ -9,7 +9,7 @@ __all__ = ['KernelRidgeWeights']
 import copy
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
@@ -51,14 +51,10 @@ class _Gram:
             self.function = copy.copy(kernel).fit(self.X) if hasattr(kernel, "fit") else kernel
 
     def read(self, X: Any) -> Any:
+        if self.encoder:
+            return self.encoder(X)
         if self.name != "precomputed":
-            return (
-                self.encoder(X)
-                if self.encoder
-                else as_sparse(X)
-                if issparse(X) or self.name == "tanimoto"
-                else X
-            )
+            return as_sparse(X) if issparse(X) or self.name == "tanimoto" else X
         matrix = check_array(X, input_name="X", dtype=float)
         if matrix.shape[1] != self.count:
             raise ValueError(
@@ -84,11 +80,7 @@ class _Gram:
     def among(self, rows: Array) -> Array:
         if self.name == "precomputed":
             return np.asarray(self.X[np.ix_(rows, rows)])
-        inputs = (
-            self.X[rows]
-            if self.name and hasattr(self.X, "T") and not hasattr(self.X, "iloc")
-            else take_rows(self.X, rows)
-        )
+        inputs = take_rows(self.X, rows)
         return self.between(inputs, inputs)
 
     def to_all(self) -> Callable[[Any], Array]:
@@ -96,7 +88,7 @@ class _Gram:
         if self.name in ("precomputed", "tanimoto"):
             return np.asarray if self.name == "precomputed" else TanimotoTo(self.X)
         if not self.name and hasattr(self.function, "against"):
-            return partial(self.function.against(self.X))
+            return cast(Callable[[Any], Array], self.function.against(self.X))
         return self._row_by_row if self.name else partial(self.between, B=self.X)
 
     def _row_by_row(self, queries: Any) -> Array:
