@@ -16,11 +16,12 @@ from typing import Any
 from . import chem, datasets
 from .geometry import barycenter, distance, pairwise_distances
 from .graph import Graph
-from .metrics.base import Barycenter, ExtrapolationWarning, Metric
+from .metrics.base import Metric
 from .metrics.bures import BuresWasserstein, EntropicBuresWasserstein
 from .metrics.embedding import Embedded
 from .metrics.fgw import FGW
 from .metrics.frobenius import Frobenius, Power
+from .metrics.results import Barycenter, ExtrapolationWarning
 from .metrics.subtrees import EnvironmentTransport, SubtreeCounts, WeisfeilerLehman
 from .models.ranking import top_k_accuracy, top_k_hits
 from .models.regressor import GraphRegressor

@@ -17,6 +17,7 @@ from .columns import listed, spelling
 from .covariates import count_rows
 from .graph import Graph
 from .resources import require_memory
+from .settings import MAX_NODES
 from .solvers.compiled import Array
 
 # %% ../nbs/collection.ipynb #64cca910
@@ -46,6 +47,12 @@ def as_graph(graph: Any, name: str = "graph") -> Graph:
         raise ValueError(f"{name}: {error}") from None
 
 # %% ../nbs/collection.ipynb #4b287940
+def _cells_to_copy(graph: Any) -> int:
+    shape = (len(graph),) if hasattr(graph, "is_directed") else getattr(graph, "shape", ())
+    # A graph past the limit gets an error of its own.
+    return int(shape[0]) ** 2 if shape and shape[0] <= MAX_NODES else 0
+
+# %% ../nbs/collection.ipynb #44ad5a3a
 def as_graphs(graphs: Any, argument: str = "graphs") -> Graphs:
     """A non-empty collection of graphs, checked."""
     if isinstance(graphs, Graphs):
@@ -60,8 +67,8 @@ def as_graphs(graphs: Any, argument: str = "graphs") -> Graphs:
             f"a {type(graphs).__name__} {getattr(graphs, 'shape', '')}".rstrip()
             + ". Put one graph in a list; for a table of edges, use graphs_from_edges."
         )
-    if isinstance(graphs, np.ndarray):
-        require_memory(graphs.size, f"A copy of {argument}")
+    graphs = list(graphs) if isinstance(graphs, Iterator) else graphs
+    require_memory(sum(map(_cells_to_copy, graphs)), f"{argument}, as dense matrices,")
     result = Graphs([], argument, graphs.index if isinstance(graphs, pd.Series) else None)
     for i, graph in enumerate(graphs):
         result.append(graph if isinstance(graph, Graph) else as_graph(graph, result.name(i)))

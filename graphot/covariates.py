@@ -22,6 +22,7 @@ from graphot.columns import (
     holds_numbers,
     in_order,
     listed,
+    without_blank_columns,
 )
 from .resources import require_memory
 from .solvers.compiled import Array
@@ -86,8 +87,10 @@ def _as_table(X: Any) -> pd.DataFrame | Array:
         X = pd.DataFrame(
             array if array.dtype.kind in "fmM" else np.array(X, object)
         ).infer_objects()
-    if not X.size:
-        raise ValueError(f"X is empty: it has shape {X.shape}.")
+    if not (X := without_blank_columns(X)).size:
+        raise ValueError(
+            f"X is empty: it has shape {X.shape}. If it was read from a file, check sep=."
+        )
     if not X.columns.is_unique:
         raise ValueError(f"X repeats the columns {listed(X.columns[X.columns.duplicated()])}.")
     return X
@@ -126,8 +129,7 @@ class Encoder:
         self.scale: Array = np.where(variances > 1e-28, size * np.sqrt(variances), np.inf)
 
     def __call__(self, X: Any) -> Array:
-        encoded: Array = (self._read(_as_table(X)) - self.centre) / self.scale
-        return encoded
+        return np.ascontiguousarray((self._read(_as_table(X)) - self.centre) / self.scale)
 
     def _read(self, table: pd.DataFrame | Array) -> Array:
         names = [column.name for column in self.columns]

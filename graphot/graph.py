@@ -18,9 +18,10 @@ from scipy.linalg import expm
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import shortest_path
 
-from .adjacency import as_adjacency, check_size
+from .adjacency import as_adjacency
 from .columns import as_numbers, in_order, listed
-from .features import Features, as_features, by_node_name
+from .features import Features, as_features, by_node_name, likeliest
+from .interop import edge_weights, node_attributes, node_table
 from .solvers.compiled import Array
 from .thumbnail import thumbnail
 
@@ -166,15 +167,17 @@ class Graph:
             The node attributes to keep: numbers, vectors of numbers or labels.
         """
         nodes = in_order(G)
-        table = None if features is None else _attributes(G, nodes, features)
-        return cls(_edge_weights(G, nodes, weight), table, nodes=nodes)
+        table = None if features is None else node_table(G, nodes, features)
+        return cls(edge_weights(G, nodes, weight), table, nodes=nodes)
 
     def to_networkx(self) -> nx.Graph:
         """A networkx graph with `weight` on its edges, and each feature on its nodes."""
         import networkx as nx
 
         G = nx.from_numpy_array(self._adjacency, nodelist=list(self._nodes))
-        for node, attributes in zip(self._nodes, _node_attributes(self), strict=True):
+        for node, attributes in zip(
+            self._nodes, node_attributes(self._columns, self.n_nodes), strict=True
+        ):
             G.nodes[node].update(attributes)
         return G
 
@@ -195,7 +198,7 @@ class Graph:
         """
         edges = (self._adjacency > threshold).astype(float)
         np.fill_diagonal(edges, 0)
-        columns = self._columns and _likeliest(self._columns)
+        columns = self._columns and likeliest(self._columns)
         return Graph.unchecked(edges, self._nodes, columns, self._mass)
 
     def diffused(self, time: float) -> Graph:
@@ -246,59 +249,3 @@ def _shares(mass: Any, nodes: tuple[Hashable, ...]) -> Array:
         raise ValueError("mass must be non-negative, and positive for at least one node.")
     values = values / values.max()
     return np.asarray(values / values.sum())
-
-
-def _edge_weights(G: nx.Graph, nodes: list[Hashable], weight: str | None) -> Array:
-    check_size(len(nodes))
-    position = {node: i for i, node in enumerate(nodes)}
-    edges = list(G.edges(data=True))
-    if edges and weight not in ("weight", None) and not any(weight in e[2] for e in edges):
-        raise ValueError(f"No edge has the attribute {weight!r}; they have {listed(edges[0][2])}.")
-    weights = np.zeros((len(nodes), len(nodes)))
-    for a, b, attributes in edges:
-        value = attributes.get(weight, 1)
-        try:
-            weights[position[a], position[b]] += float(value)
-        except (TypeError, ValueError):
-            raise ValueError(f"edge ({a!r}, {b!r}) has weight {value!r}, not a number.") from None
-    return weights if G.is_directed() else weights + weights.T - np.diag(weights.diagonal())
-
-
-def _attributes(G: nx.Graph, nodes: list[Hashable], names: str | Sequence[str]) -> pd.DataFrame:
-    table = {}
-    for name in [names] if isinstance(names, str) else names:
-        if lacking := [node for node in nodes if name not in G.nodes[node]]:
-            raise ValueError(f"features: nodes {listed(lacking)} have no attribute {name!r}.")
-        values = [G.nodes[node][name] for node in nodes]
-        if np.ndim(values[0]):
-            table.update({f"{name}[{j}]": part for j, part in enumerate(zip(*values, strict=True))})
-        else:
-            table[name] = tuple(values)
-    return pd.DataFrame(table, index=pd.Index(nodes, tupleize_cols=False))
-
-# %% ../nbs/graph.ipynb #b8f1942d
-def _likeliest(columns: Features) -> Features:
-    values, groups = columns.values.copy(), columns.groups
-    for group in set(groups) - {None}:
-        members = np.flatnonzero([other == group for other in groups])
-        values[:, members] = members[values[:, members].argmax(axis=1), None] == members
-    kept = [j for j, group in enumerate(groups) if group is None or values[:, j].any()]
-    names, groups = (tuple(each[j] for j in kept) for each in (columns.names, groups))
-    return Features(values[:, kept], names, groups)
-
-
-def _node_attributes(graph: Graph) -> list[dict[Hashable, Any]]:
-    """A sure label is stored under its group's name, and anything else under its column's."""
-    attributes: list[dict[Hashable, Any]] = [{} for _ in graph.nodes]
-    if graph.columns is not None:
-        values, names, groups = graph.columns
-        sure = [np.isin(column, (0, 1)).all() for column in values.T]
-        mixed = {None} | {group for group, plain in zip(groups, sure, strict=True) if not plain}
-        for (i, j), value in np.ndenumerate(values):
-            if groups[j] in mixed:
-                attributes[i][names[j]] = float(value)
-            elif value:
-                name = names[j]
-                label = name.removeprefix(f"{groups[j]}=") if isinstance(name, str) else name
-                attributes[i][groups[j]] = label
-    return attributes

@@ -50,6 +50,8 @@ def _node_positions(ends: list[pd.Series], nodes: Any) -> tuple[tuple[Hashable, 
     coded = [pd.factorize(column) for column in ends]
     seen = dict.fromkeys(name for _, names in coded for name in names.tolist())
     if nodes is None:
+        if not seen:
+            raise ValueError("frame has no rows, so there are no nodes.")
         check_spelling(seen, "The node columns", ", or list both in nodes=")
         nodes = in_order(seen)
     nodes = tuple(nodes.tolist() if hasattr(nodes, "tolist") else nodes)
@@ -78,6 +80,8 @@ def _graph_positions(keys: pd.DataFrame, index: Any) -> tuple[pd.Index, Array]:
     found = pd.MultiIndex.from_frame(keys) if keys.shape[1] > 1 else pd.Index(keys.iloc[:, 0])
     labels = found.unique().sort_values() if index is None else index
     labels = labels if isinstance(labels, pd.Index) else pd.Index(labels)
+    if labels.nlevels == 1 and labels.hasnans:
+        raise ValueError('index has missing labels. Drop empty rows with X.dropna(how="all").')
     if not labels.is_unique:
         raise ValueError(f"index repeats {listed(labels[labels.duplicated()])}.")
     positions = labels.get_indexer(found)
@@ -86,9 +90,29 @@ def _graph_positions(keys: pd.DataFrame, index: Any) -> tuple[pd.Index, Array]:
         if respelled or (positions < 0).all():
             raise ValueError(
                 f"frame labels its graphs {listed(left_out)}, but index has {listed(labels)}. "
-                "Give both the same spelling and type."
+                "Give both the same spelling and type. If either looks wrong, check sep= and "
+                "skiprows= in read_csv."
             )
+        _check_lost_dates(left_out, labels, positions)
     return labels, positions
+
+
+def _check_lost_dates(left_out: pd.Index, labels: pd.Index, positions: Array) -> None:
+    """Refuse to leave out rows that were most likely meant for a graph in the index."""
+    if not (isinstance(left_out, pd.DatetimeIndex) and isinstance(labels, pd.DatetimeIndex)):
+        return
+    if labels.is_normalized and (timed := left_out.normalize().isin(labels)).any():
+        raise ValueError(
+            f"frame has times of day, such as {listed(left_out[timed])}, but index has whole days. "
+            "Drop the times with .dt.normalize(), or drop those rows."
+        )
+    empty = labels[np.bincount(positions + 1, minlength=len(labels) + 1)[1:] == 0]
+    swapped = left_out.strftime("%Y %d %m").isin(empty.strftime("%Y %m %d"))
+    if swapped.sum() > max(len(left_out), len(empty)) / 2:
+        raise ValueError(
+            f"frame has the dates {listed(left_out[swapped])}, where index has day and month the "
+            "other way round. Read both with date_format=, or with the same dayfirst=."
+        )
 
 
 def _missorted(text: pd.Series, dates: pd.Series) -> bool:

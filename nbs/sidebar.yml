@@ -12,6 +12,7 @@ website:
           - guides/choosing.ipynb
           - guides/switching.ipynb
           - guides/own_metric.ipynb
+          - guides/cluster.ipynb
       - section: "Experiments"
         contents:
           - experiments/papers.ipynb
@@ -39,12 +40,14 @@ website:
           - models/regressor.ipynb
           - models/neural.ipynb
           - models/layers.ipynb
+          - models/templates.ipynb
           - models/scoring.ipynb
           - models/ranking.ipynb
           - models/base.ipynb
       - section: "Metrics"
         contents:
           - metrics/base.ipynb
+          - metrics/results.ipynb
           - metrics/frobenius.ipynb
           - metrics/bures.ipynb
           - metrics/background.ipynb
@@ -57,6 +60,7 @@ website:
           - weights/linear.ipynb
           - weights/ridge.ipynb
           - weights/kernels.ipynb
+          - weights/gram.ipynb
           - weights/forest.ipynb
       - section: "Inference"
         contents:
@@ -71,6 +75,7 @@ website:
         contents:
           - chem/index.ipynb
           - chem/molecules.ipynb
+          - chem/mgf.ipynb
           - chem/spectra.ipynb
           - chem/morgan.ipynb
           - chem/identifier.ipynb
@@ -91,6 +96,7 @@ website:
           - solvers/roots.ipynb
           - solvers/laplacians.ipynb
           - solvers/newton.ipynb
+          - solvers/stringy.ipynb
           - solvers/nearest.ipynb
           - solvers/bures.ipynb
       - section: "Inside: FGW"
@@ -109,14 +115,18 @@ website:
       - section: "Inside: the rest"
         contents:
           - columns.ipynb
+          - interop.ipynb
           - adjacency.ipynb
           - features.ipynb
           - collection.ipynb
           - covariates.ipynb
           - settings.ipynb
+          - metrics/prepared.ipynb
+          - metrics/points.ipynb
           - metrics/same_nodes.ipynb
           - metrics/packing.ipynb
           - resources.ipynb
+          - work.ipynb
           - solvers/compiled.ipynb
           - thumbnail.ipynb
           - demo.ipynb

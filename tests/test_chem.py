@@ -66,7 +66,7 @@ def random_spectra(seed, count):
         ("zipped.MGF.GZ", gzip.compress(MGF.encode())),
         ("windows.mgf", MGF.replace("\n", "\r\n").encode("utf-8-sig")),
         ("tabs.mgf", MGF.replace("1 10", "1\t10 ").replace("TITLE", "Title").encode()),
-        ("titled.mgf", b"# Exported spectra\n\n" + MGF.encode()),
+        ("titled.mgf", b"2020 spectra\n# Exported\n\n" + MGF.encode()),
     ],
 )
 def test_mgf_variants_read_alike(tmp_path, name, content):
@@ -89,6 +89,7 @@ def test_mgf_variants_read_alike(tmp_path, name, content):
         MGF.replace("END IONS\n\n", "").encode(),
         MGF.removesuffix("END IONS\n").encode(),
         MGF.lower().encode(),
+        MGF.replace("PEPMASS=", "PEPMASS = ").encode(),
         MGF.encode("latin-1"),
         b"",
     ],

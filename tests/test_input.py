@@ -162,3 +162,40 @@ def test_dates_of_any_resolution_or_zone_agree():
     rule = GlobalWeights().fit(days)
     for query in (days.astype("M8[s]"), days.dt.date, days.dt.tz_localize("UTC"), days.to_numpy()):
         assert_allclose(rule.transform(query) @ [0, 1, 4], [0, 1, 4], atol=1e-9)
+
+
+def test_thousands_left_as_text_are_not_read_as_decimals():
+    german = EDGES.replace(",", ";").replace("1.5", "1.200")
+    with pytest.raises(ValueError, match=r"'1\.200', whose points may mark thousands"):
+        from_text(german, sep=";", decimal=",")
+    assert (
+        from_text(german, sep=";", decimal=",", thousands=".", dtype={"day": str})
+        .iloc[0]
+        .adjacency.max()
+        == 1203
+    )
+
+
+@pytest.mark.parametrize(
+    ("days", "index", "message"),
+    [
+        (["2020-01-01 00:00", "2020-01-01 08:30"], ["2020-01-01"], "times of day"),
+        (["2020-01-01", "2020-01-02"], ["2020-01-01", "2020-02-01"], "other way round"),
+        (["2020-01-01", "2020-01-02"], ["2020-01-01", None], "empty rows"),
+    ],
+)
+def test_rows_are_not_lost_to_misread_dates(days, index, message):
+    table = pd.DataFrame({"day": days, "source": 1, "target": 2})
+    with pytest.raises(ValueError, match=message):
+        graphs_from_edges(table, "day", index=pd.to_datetime(index))
+
+
+def test_a_trailing_separator_adds_no_covariate():
+    text = "rain,wet\n\u22121.5,True\n2,False\n4,False\n"
+    clean, trailing = (
+        pd.read_csv(io.StringIO(t))
+        for t in (text.replace("\u2212", "-"), text.replace("\n", ",\n"))
+    )
+    assert_array_equal(
+        GlobalWeights().fit(trailing).transform(clean), GlobalWeights().fit(clean).transform(clean)
+    )

@@ -8,9 +8,10 @@ __all__ = ['from_smiles', 'to_rdkit', 'to_smiles', 'read_spectra', 'probability_
 
 # %% ../../nbs/chem/index.ipynb #7a30fc31
 from .identifier import MetaboliteIdentifier
+from .mgf import read_spectra
 from .molecules import from_smiles, to_rdkit, to_smiles
 from .morgan import Fingerprint, fingerprints
-from .spectra import probability_product_kernel, read_spectra
+from .spectra import probability_product_kernel
 
 # %% ../../nbs/chem/index.ipynb #b403516f
 _all_ = [

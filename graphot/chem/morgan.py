@@ -14,7 +14,8 @@ from scipy.sparse import csr_array
 
 from .molecules import Molecule, parse, rdkit
 from ..collection import Graphs
-from ..metrics.base import Metric, Prepared
+from ..metrics.base import Metric
+from ..metrics.prepared import Prepared
 from ..metrics.subtrees import Binned
 from ..settings import check_number
 from ..solvers.compiled import Array

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch, check_random_state
 
+from ..adjacency import check_size
 from ..features import one_hot
 from ..graph import Graph
 from ..settings import check_number
@@ -51,6 +52,11 @@ def make_block_models(
     check_number("between", between, high=1)
     rng = check_random_state(random_state)
     inputs = rng.uniform(1, 5, n_samples) if x is None else np.array(x, float).ravel()
+    if np.shape(n_nodes) != (2,):
+        raise ValueError(f"n_nodes must be a pair (least, largest), not {n_nodes!r}.")
+    check_number("n_nodes[0]", n_nodes[0], low=1, whole=True)
+    check_number("n_nodes[1]", n_nodes[1], low=n_nodes[0], whole=True)
+    check_size(n_nodes[1], 2 * len(inputs))
     graphs, expected = [], []
     for value in inputs:
         check_number("x", value, low=1)

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from ..collection import as_graphs, check_paired
-from ..columns import listed
+from ..columns import listed, without_blank_columns
 from ..covariates import Encoder
 from .permutations import Shuffler, Significance, as_codes, inner_products, permute
 from ..models.regressor import GraphRegressor, as_rule
@@ -30,7 +30,7 @@ def check_regressor(model: Any) -> None:
 
 def with_columns(X: Any, names: list[Hashable]) -> pd.DataFrame:
     """X as a table that has these columns. An array's columns are named 0, 1, 2, ..."""
-    table = pd.DataFrame(X).infer_objects()
+    table = without_blank_columns(pd.DataFrame(X).infer_objects())
     if not names or any(name not in table.columns for name in names):
         raise ValueError(
             f"X has no covariate {listed(names)}; its columns are {listed(table.columns)}."

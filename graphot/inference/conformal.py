@@ -19,7 +19,7 @@ from ..collection import Graphs, as_graphs, check_paired
 from ..covariates import Encoder, count_rows, take_rows
 from ..graph import Graph
 from .diagnostics import split_inputs
-from ..metrics.base import InfinitelyFarError
+from ..metrics.results import InfinitelyFarError
 from ..models.ranking import candidate_lists
 from ..models.scoring import squared_errors
 from ..settings import check_number

@@ -17,7 +17,8 @@ from sklearn.utils import get_tags
 from ..collection import Graphs, as_graph, as_graphs, check_paired
 from ..covariates import take_rows
 from ..geometry import as_metric
-from ..metrics.base import Metric, warn_about
+from ..metrics.base import Metric
+from ..metrics.results import warn_about
 from ..models.regressor import GraphRegressor
 from ..models.scoring import squared_errors
 from ..resources import one_blas_thread

@@ -21,13 +21,14 @@ from ..columns import as_dates, as_numbers
 from ..covariates import Encoder
 from .association import check_regressor, with_columns
 from .permutations import block_owners
-from ..metrics.base import Solution, warn_about
+from ..metrics.results import Solution, warn_about
 from ..metrics.same_nodes import SameNodes
 from ..models.regressor import GraphRegressor
-from ..resources import in_chunks, one_blas_thread, require_memory
+from ..resources import one_blas_thread, require_memory
 from ..settings import check_number
 from ..solvers.compiled import Array
 from ..weights.base import Embedding, Weights, sample
+from ..work import in_chunks
 
 # %% ../../nbs/inference/effects.ipynb #ea6eeede
 class _Contrasts(NamedTuple):
@@ -122,9 +123,9 @@ def _frozen(rule: Weights) -> Weights:
 
 
 def _replicates(
-    chunk: slice, bootstrap: _Bootstrap, edges: tuple[Array, ...], seeds: Array
+    seeds: Array, bootstrap: _Bootstrap, edges: tuple[Array, ...]
 ) -> list[tuple[Array, bool]]:
-    solved = (bootstrap.solve(bootstrap.resample(seed)) for seed in seeds[chunk])
+    solved = (bootstrap.solve(bootstrap.resample(seed)) for seed in seeds)
     return [(bootstrap.effects(each, edges), all(one.converged for one in each)) for each in solved]
 
 # %% ../../nbs/inference/effects.ipynb #9b7a3448
@@ -185,11 +186,11 @@ def edge_effects(
     effect, names = bootstrap.effects(solutions, edges), bootstrap.contrasts.names
     require_memory(3 * n_bootstrap * len(effect), "The bootstrap")
     seeds = check_random_state(random_state).randint(2**62, size=n_bootstrap, dtype=np.int64)
-    seconds = 5e-3 + len(solutions) * len(training) * training.pair_seconds
+    seconds = 5e-3 + len(solutions) * training.solve_seconds(len(training))
     parts = in_chunks(
         _replicates,
-        (bootstrap, edges, seeds),
-        n_bootstrap,
+        (seeds,),
+        (bootstrap, edges),
         seconds_each=seconds,
         unit="resample",
         n_jobs=model.n_jobs,

@@ -18,9 +18,10 @@ from ..collection import Graphs, check_paired
 from ..columns import check_complete, check_spelling
 from ..geometry import as_metric
 from ..metrics.base import Metric
-from ..resources import in_chunks, one_blas_thread, require_memory
+from ..resources import one_blas_thread, require_memory
 from ..settings import check_number
 from ..solvers.compiled import Array
+from ..work import in_chunks
 
 # %% ../../nbs/inference/permutations.ipynb #a3be724d
 @dataclass(frozen=True)
@@ -103,10 +104,8 @@ class Shuffler:
         return order
 
 # %% ../../nbs/inference/permutations.ipynb #a0a330cf
-def _null(
-    chunk: slice, statistic: Callable[[Array], float], shuffle: Shuffler, seeds: Array
-) -> list[float]:
-    return [statistic(shuffle(seed)) for seed in seeds[chunk]]
+def _null(seeds: Array, statistic: Callable[[Array], float], shuffle: Shuffler) -> list[float]:
+    return [statistic(shuffle(seed)) for seed in seeds]
 
 
 def permute(
@@ -121,10 +120,8 @@ def permute(
     seeds = check_random_state(random_state).randint(2**62, size=n_permutations, dtype=np.int64)
     with one_blas_thread():
         observed = float(statistic(np.arange(shuffle.count)))
-    seconds, state = 4e-5 + 2e-9 * shuffle.count**2, (statistic, shuffle, seeds)
-    parts = in_chunks(
-        _null, state, n_permutations, seconds_each=seconds, unit="shuffle", n_jobs=n_jobs
-    )
+    seconds, state = 4e-5 + 2e-9 * shuffle.count**2, (statistic, shuffle)
+    parts = in_chunks(_null, (seeds,), state, seconds_each=seconds, unit="shuffle", n_jobs=n_jobs)
     null = np.concatenate([part for _, part in parts])
     as_large = np.sum(null >= observed - 1e-9 * max(abs(observed), 1e-3))
     return observed, float((1 + as_large) / (1 + n_permutations)), null

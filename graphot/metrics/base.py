@@ -6,97 +6,24 @@
 from __future__ import annotations
 
 # %% auto #0
-__all__ = ['Barycenter', 'InfinitelyFarError', 'ExtrapolationWarning', 'Metric', 'Prepared']
+__all__ = ['Metric']
 
 # %% ../../nbs/metrics/base.ipynb #fcc7d323
 import copy
-import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
-from sklearn.exceptions import ConvergenceWarning
 
 from ..collection import Graphs, as_graph, as_graphs, check_paired
-from ..columns import as_numbers, listed
+from ..columns import as_numbers
 from ..graph import Graph
-from ..resources import in_chunks, one_blas_thread, require_memory
+from .prepared import Prepared
+from .results import Barycenter, warn_about
+from ..resources import one_blas_thread, require_memory
 from ..settings import sizes_for
 from ..solvers.compiled import Array
-
-# %% ../../nbs/metrics/base.ipynb #5413b8fa
-@dataclass(frozen=True)
-class Barycenter:
-    """A barycenter, and how its solver fared.
-
-    Attributes
-    ----------
-    graph : Graph
-        The barycenter.
-    objective : float
-        Its weighted sum of squared distances, with weights that sum to 1.
-    converged : bool
-        Whether the solver met its tolerance.
-    n_iter : int
-        The number of iterations.
-    history : array of shape (n_iter,)
-        The objective after each iteration.
-    metric : Metric
-        The fitted metric.
-    """
-
-    graph: Graph
-    objective: float
-    converged: bool
-    n_iter: int
-    history: Array = field(repr=False)
-    metric: Metric
-
-
-class InfinitelyFarError(ValueError):
-    """A graph lies outside the space that a metric can measure."""
-
-
-class ExtrapolationWarning(UserWarning):
-    """A barycenter lies far outside the graphs that it averages."""
-
-# %% ../../nbs/metrics/base.ipynb #d9cc8fc4
-class Solution(NamedTuple):
-    """What a solver returns. `history` is empty unless it was asked for or came free."""
-
-    graph: Graph
-    converged: bool = True
-    history: Sequence[float] = ()
-    extrapolates: bool = False
-
-    def report(self, metric: Metric) -> Barycenter:
-        history = np.array(self.history)
-        return Barycenter(
-            self.graph, float(history[-1]), self.converged, len(history), history, metric
-        )
-
-
-def warn_about(solutions: Sequence[Solution]) -> None:
-    """One warning of each kind for a whole call."""
-
-    def which(rows: list[int]) -> str:
-        return (
-            "The barycenter" if len(solutions) == 1 else f"The prediction for rows {listed(rows)}"
-        )
-
-    if rows := [i for i, solution in enumerate(solutions) if solution.extrapolates]:
-        message = (
-            f"{which(rows)} extrapolates: an edge weighs over twice the heaviest in the "
-            "data, or is "
-            'held at the automatic max_weight. Local weights (weights="local") extrapolate less.'
-        )
-        warnings.warn(message, ExtrapolationWarning, stacklevel=3)
-    if rows := [i for i, solution in enumerate(solutions) if not solution.converged]:
-        message = f"{which(rows)} did not converge: it is a valid graph, but may not be the best."
-        warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
 # %% ../../nbs/metrics/base.ipynb #ffc14829
 class Metric(BaseEstimator):
@@ -206,124 +133,3 @@ def _given_weights(weights: Any, graphs: Graphs) -> Array:
         )
     check_paired(weights, graphs, "weights")
     return as_numbers(pd.Series(weights), "weights")
-
-
-def normalized(weights: Array) -> Array:
-    """Weights divided by their sum, which must be positive beyond round-off."""
-    total = weights.sum()
-    if not total > 1e-12 * np.abs(weights).sum():
-        raise ValueError(f"weights must have a positive sum, but theirs is {total:.3g}.")
-    shares: Array = weights / total
-    return shares
-
-# %% ../../nbs/metrics/base.ipynb #5894a3a2
-class Prepared:
-    """A collection of graphs, ready for distances and barycenters in one metric."""
-
-    pair_seconds = 1e-3
-    """Roughly what one distance costs, which sets the size of a chunk of work."""
-
-    passes = 0.3
-    """Roughly how many distances a barycenter costs, for each graph."""
-
-    most_weights: int | None = None
-    """How many weights are worth their cost, for rules whose small weights can be dropped."""
-
-    def __init__(self, metric: Any, graphs: Graphs) -> None:
-        self.metric, self.graphs = metric, graphs
-
-    def __len__(self) -> int:
-        return len(self.graphs)
-
-    def squared_distances(self, rows: Array, other: Any, columns: Array) -> Array:
-        """From each graph in `rows` to the matching one in `columns` of `other`."""
-        pairs = zip(rows, columns, strict=True)
-        measure = self.metric.squared_distance
-        return np.array([measure(self.graphs[i], other.graphs[j]) for i, j in pairs], float)
-
-    def solve(self, weights: Array, n_nodes: int | None, trace: bool) -> Solution:
-        """The barycenter for weights that sum to 1."""
-        found = self.metric.average(list(self.graphs), weights, n_nodes)
-        return Solution(as_graph(found, "The result of average()"))
-
-    def warm_up(self) -> None:
-        """Do now whatever only barycenters need."""
-
-    def barycenter(
-        self, weights: Array, n_nodes: int | None = None, trace: bool = False
-    ) -> Solution:
-        """The barycenter for any weights of positive sum. With `trace`, its history too."""
-        shares = normalized(weights)
-        solution = self.solve(shares, n_nodes, trace)
-        if trace and not solution.history:
-            return solution._replace(history=[self.objective(solution.graph, shares)])
-        return solution
-
-    def beside(self, graphs: Sequence[Graph], argument: str = "graphs") -> Prepared:
-        """Other graphs, prepared so that they can be compared with these."""
-        with one_blas_thread():
-            named = graphs if isinstance(graphs, Graphs) else Graphs(graphs, argument)
-            other: Prepared = self.metric.prepare(named, self)
-        return other
-
-    def objective(self, graph: Graph, weights: Array) -> float:
-        """The weighted sum of squared distances from a graph to these."""
-        used = np.flatnonzero(weights)
-        other = self.beside([graph], "barycenter")
-        return float(weights[used] @ other.squared_distances(np.zeros_like(used), self, used))
-
-    def paired(
-        self, rows: Array, other: Prepared, columns: Array, n_jobs: int | None = None
-    ) -> Array:
-        """`squared_distances`, in chunks and on `n_jobs` threads."""
-        squares = np.empty(len(rows))
-        for chunk, part in self._spread(other, _Listed(rows, columns), len(rows), n_jobs):
-            squares[chunk] = part
-        return squares
-
-    def block(self, rows: Array, columns: Array, n_jobs: int | None = None) -> Array:
-        """The squared distances from some of these graphs to some others, as a matrix."""
-        first, second = np.repeat(rows, len(columns)), np.tile(columns, len(rows))
-        return self.paired(first, self, second, n_jobs).reshape(len(rows), len(columns))
-
-    def matrix(self, other: Prepared | None = None, n_jobs: int | None = None) -> Array:
-        """All squared distances to another collection, or within this one."""
-        squares = np.empty((len(self), len(other or self)))
-        pairs = _Grid(len(self), len(other or self), triangle=other is None)
-        for chunk, part in self._spread(other or self, pairs, pairs.starts[-1], n_jobs):
-            rows, columns = pairs[chunk]
-            squares[rows, columns] = part
-            if other is None:
-                squares[columns, rows] = part
-        return squares
-
-    def _spread(self, other: Prepared, pairs: Any, count: int, n_jobs: int | None) -> Any:
-        seconds = max((self.pair_seconds * other.pair_seconds) ** 0.5, 2e-6)
-        state = (self, other, pairs)
-        return in_chunks(_measure, state, count, seconds_each=seconds, unit="pair", n_jobs=n_jobs)
-
-# %% ../../nbs/metrics/base.ipynb #b491c0dc
-class _Grid:
-    """The cells of a matrix, or of its lower triangle, row by row."""
-
-    def __init__(self, height: int, width: int, triangle: bool) -> None:
-        lengths = np.arange(1, height + 1) if triangle else np.full(height, width)
-        self.starts = np.concatenate([[0], np.cumsum(lengths)])
-
-    def __getitem__(self, chunk: slice) -> tuple[Array, Array]:
-        cells = np.arange(chunk.start, chunk.stop)
-        rows = np.searchsorted(self.starts, cells, side="right") - 1
-        return rows, cells - self.starts[rows]
-
-
-class _Listed:
-    def __init__(self, rows: Array, columns: Array) -> None:
-        self.rows, self.columns = rows, columns
-
-    def __getitem__(self, chunk: slice) -> tuple[Array, Array]:
-        return self.rows[chunk], self.columns[chunk]
-
-
-def _measure(chunk: slice, one: Prepared, other: Prepared, pairs: _Grid | _Listed) -> Array:
-    rows, columns = pairs[chunk]
-    return one.squared_distances(rows, other, columns)

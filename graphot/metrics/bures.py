@@ -14,12 +14,14 @@ import numpy as np
 
 from ..collection import Graphs, on_nodes
 from .background import needed_background
-from .base import InfinitelyFarError, Metric, Prepared, Solution
-from .same_nodes import SameNodes
+from .base import Metric
+from .prepared import Prepared
+from .results import InfinitelyFarError, Solution
+from .same_nodes import SameNodes, require_room
 from ..settings import check_number
 from ..solvers import bures
 from ..solvers.compiled import Array
-from ..solvers.factors import entropic_costs, factorize, squared_distances, variances
+from ..solvers.factors import entropic_costs, factorize, spectra, squared_distances, variances
 from ..solvers.laplacians import without_dust
 from ..solvers.nearest import Projector
 
@@ -76,6 +78,7 @@ class BuresWasserstein(Metric):
 
     def learn(self, graphs: Graphs) -> None:
         self.check()
+        require_room(len(graphs), graphs[0].n_nodes, copies=2)
         heaviest = max(float(weights.max()) for weights in on_nodes(graphs, graphs[0].nodes))
         self.max_weight_ = 10 * heaviest if self.max_weight == "auto" else float(self.max_weight)
         if self.background != "auto":
@@ -122,8 +125,8 @@ class _Factors(SameNodes):
         self.factors *= self.unit**0.5
         self.pair_seconds = 4e-6 + 3e-8 * k**2 + 2e-10 * k**3
 
-    def costs(self, first: Array, second: Array) -> Array:
-        return squared_distances(first, second)
+    def costs(self, rows: Array, other: Any, columns: Array) -> Array:
+        return squared_distances(self.factors[rows], other.factors[columns])
 
     def squared_distances(self, rows: Array, other: Any, columns: Array) -> Array:
         squares = np.zeros(len(rows))
@@ -131,7 +134,7 @@ class _Factors(SameNodes):
         if len(self.nodes) > 1:
             size = max(1, 30_000 // len(self.nodes) ** 2)
             for part in np.split(pairs, range(size, len(pairs), size)):
-                squares[part] = self.costs(self.factors[rows[part]], other.factors[columns[part]])
+                squares[part] = self.costs(rows[part], other, columns[part])
         return squares / self.unit
 
     @cached_property
@@ -238,15 +241,21 @@ class _SmoothedFactors(_Factors):
     def __init__(self, metric: EntropicBuresWasserstein, graphs: Graphs, like: Any) -> None:
         super().__init__(metric, graphs, like)
         self.biased = not metric.debiased
-        self.pair_seconds *= 4
+        self.pair_seconds *= 1.5
         self.smoothing = metric.epsilon_ * self.unit / 4 if metric.__sklearn_is_fitted__() else 0.0
 
-    def costs(self, first: Array, second: Array) -> Array:
+    @cached_property
+    def own(self) -> Array:
+        return np.concatenate([spectra(each, each) for each in self.factors[:, None]])
+
+    def costs(self, rows: Array, other: Any, columns: Array) -> Array:
+        first, second = self.factors[rows], other.factors[columns]
         smoothing = np.full(len(first), self.smoothing)
         if not self.smoothing:
             variance = (variances(first) + variances(second)) / (2 * first.shape[2])
             smoothing = self.metric.epsilon * variance / 4
-        return entropic_costs(first, second, smoothing, self.metric.debiased)
+        own = None if self.biased else (self.own[rows], other.own[columns])
+        return entropic_costs(first, second, smoothing, own)
 
     def function(self, weights: Array) -> bures.Objective:
         return bures.Objective(self.aligned, weights, self.smoothing, self.metric.debiased)

@@ -13,8 +13,9 @@ import numpy as np
 
 from ..collection import Graphs
 from ..graph import Graph
-from .base import Metric, Prepared
-from ..solvers.compiled import Array, squared_gaps
+from .base import Metric
+from .points import Points
+from .prepared import Prepared
 
 # %% ../../nbs/metrics/embedding.ipynb #076a1fbe
 class Embedded(Metric):
@@ -34,7 +35,7 @@ class Embedded(Metric):
         return _Vectors(self, graphs, like)
 
 # %% ../../nbs/metrics/embedding.ipynb #43414627
-class _Vectors(Prepared):
+class _Vectors(Points):
     def __init__(self, metric: Embedded, graphs: Graphs, like: Any) -> None:
         super().__init__(metric, graphs)
         vectors = [np.asarray(metric.embed(graph), float).ravel() for graph in graphs]
@@ -44,8 +45,5 @@ class _Vectors(Prepared):
                 raise ValueError(
                     f"embed must return {width} finite numbers, but did not for {graphs.name(i)}."
                 )
-        self.points: Array = np.array(vectors)
+        self.points, self.counts = np.array(vectors), np.ones(width)
         self.pair_seconds = 3e-10 * width
-
-    def squared_distances(self, rows: Array, other: Any, columns: Array) -> Array:
-        return squared_gaps(self.points, rows, other.points, columns)

@@ -6,7 +6,6 @@
 __all__ = ['FGW']
 
 # %% ../../nbs/metrics/fgw.ipynb #228c8042
-import warnings
 from functools import partial
 from typing import Any
 
@@ -14,15 +13,18 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from ..collection import Graphs
-from .base import Metric, Prepared, Solution
-from .packing import check_comparable, graph_of, mean_size, parts_of, vocabulary
+from .base import Metric
+from .packing import check_comparable, graph_of, mean_size, pack_of, vocabulary
+from .prepared import Prepared
+from .results import Solution
 from ..resources import one_blas_thread, require_memory
-from ..settings import check_number
+from ..settings import check_magnitude, check_number
 from ..solvers.compiled import Array
 from ..solvers.entropic import smooth_pairs
 from ..solvers.gromov import Search, solve_pairs
-from ..solvers.packs import pack_graphs, unpack
+from ..solvers.packs import unpack
 from ..solvers.relaxed import Descent, Solver, Space
+from ..work import warn
 
 # %% ../../nbs/metrics/fgw.ipynb #faeb4ed0
 class FGW(Metric):
@@ -103,23 +105,22 @@ def _positions(prepared: "_Packed", given: Any) -> Array:
 
 # %% ../../nbs/metrics/fgw.ipynb #c92fdab3
 class _Packed(Prepared):
-    passes = 8
-
     def __init__(self, metric: FGW, graphs: Graphs, like: Any) -> None:
         super().__init__(metric, graphs)
         self.search: Search = like.search if like else metric.search()
         if self.search.beta < 1:
             check_comparable(graphs, like.graphs if like else graphs)
-        cells = [graph.n_nodes**2 for graph in graphs]
-        require_memory(sum(cells) + 12 * max(cells), f"FGW on {graphs.argument}")
-        self.pack = pack_graphs([parts_of(graph) for graph in graphs])
-        if max(self.pack.structure.max(), np.abs(self.pack.features).max(initial=0)) > 1e140:
-            raise ValueError(f"{graphs.argument} has values above 1e140, whose squares overflow.")
+        self.pack = pack_of(graphs)
+        largest = max(self.pack.structure.max(), np.abs(self.pack.features).max(initial=0))
+        check_magnitude(graphs.argument, largest)
         self.most_weights = 10 if len(graphs) > 200 else None
-        typical = sum(cells) / len(cells)
+        typical = len(self.pack.structure) / len(graphs)
         self.pair_seconds = (1e-5 + 2e-7 * typical + 1e-9 * typical**1.5) * (
             100 if metric.epsilon else self.search.n_starts
         )
+
+    def solve_seconds(self, count: int) -> float:
+        return 2e-3 + 8 * count * self.pair_seconds
 
     @property
     def solver(self) -> Solver:
@@ -133,7 +134,7 @@ class _Packed(Prepared):
         costs, settled = self.solver(self.pack, rows, other.pack, columns, self.search, plans)
         if not settled:
             message = f"An FGW plan was still changing after max_iter={self.search.max_iter} steps."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warn(message, ConvergenceWarning)
         return costs
 
     def solve(self, weights: Array, n_nodes: int | None, trace: bool) -> Solution:

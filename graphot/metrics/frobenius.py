@@ -11,10 +11,13 @@ from typing import Any
 import numpy as np
 
 from ..collection import Graphs
-from .base import Metric, Prepared, Solution
+from .base import Metric
+from .points import Points
+from .prepared import Prepared
+from .results import Solution
 from .same_nodes import SameNodes
-from ..settings import check_number
-from ..solvers.compiled import Array, squared_gaps
+from ..settings import check_magnitude, check_number
+from ..solvers.compiled import Array, kernel
 from ..solvers.laplacians import laplacian_of, project_frobenius, without_dust
 
 # %% ../../nbs/metrics/frobenius.ipynb #b6300bd1
@@ -57,22 +60,41 @@ def _power(matrix: Array, exponent: float) -> Array:
     powered: Array = (vectors * values**exponent) @ vectors.T
     return powered
 
-# %% ../../nbs/metrics/frobenius.ipynb #a9bef6de
-class _Powers(SameNodes):
-    """Each graph as the flattened power of its Laplacian."""
+# %% ../../nbs/metrics/frobenius.ipynb #8347d868
+@kernel
+def _fold(matrix: Array, point: Array) -> None:
+    for a in range(len(matrix)):
+        row = point[a * (a + 1) // 2 :]
+        for b in range(a + 1):
+            row[b] = matrix[a, b]
 
+
+@kernel
+def _unfold(point: Array, size: int) -> Array:
+    matrix = np.empty((size, size))
+    for a in range(size):
+        row = point[a * (a + 1) // 2 :]
+        for b in range(a + 1):
+            matrix[a, b] = matrix[b, a] = row[b]
+    return matrix
+
+# %% ../../nbs/metrics/frobenius.ipynb #13fe2242
+class _Powers(SameNodes, Points):
     def __init__(self, metric: Metric, graphs: Graphs, like: Any, exponent: float) -> None:
-        super().__init__(metric, graphs, like, copies=1)
-        self.exponent = exponent
-        self.points = np.empty((len(graphs), len(self.nodes) ** 2))
+        super().__init__(metric, graphs, like, copies=0.5)
+        self.exponent, k = exponent, len(self.nodes)
+        self.points = np.empty((len(graphs), k * (k + 1) // 2))
+        self.counts = np.empty(self.points.shape[1])
+        _fold(2 - np.eye(k), self.counts)
         for point, weights in zip(self.points, self.weights(), strict=True):
-            point[:] = _power(laplacian_of(weights), exponent).ravel()
-        self.pair_seconds = 3e-10 * self.points.shape[1]
-
-    def squared_distances(self, rows: Array, other: Any, columns: Array) -> Array:
-        return squared_gaps(self.points, rows, other.points, columns)
+            _fold(_power(laplacian_of(weights), exponent), point)
+        # Distances square the points, and a barycenter undoes their power.
+        check_magnitude(graphs.argument, self.points.max(), 2 / min(exponent, 1))
+        self.pair_seconds = 3e-10 * len(self.counts)
 
     def solve_edges(self, weights: Array, trace: bool) -> Solution:
-        average = (weights @ self.points).reshape(len(self.nodes), -1)
+        used: Any = np.flatnonzero(weights)
+        used = used if len(used) < len(weights) / 4 else slice(None)
+        average = _unfold(weights[used] @ self.points[used], len(self.nodes))
         edges, converged = project_frobenius(_power(average, 1 / self.exponent))
         return Solution(self.graph(without_dust(edges)), converged)

@@ -14,13 +14,15 @@ import numpy as np
 from ..collection import Graphs
 from ..features import Features, stacked
 from ..graph import Graph
-from .base import Metric, Prepared, Solution
-from .packing import check_comparable, mean_size, parts_of
+from .base import Metric
+from .packing import check_comparable, mean_size, pack_of
+from .prepared import Prepared
+from .results import Solution
 from ..settings import check_number
-from ..solvers.annealing import anneal, subtree_colours
-from ..solvers.colours import Histograms, histograms, index_of, label_colours, overlaps
+from ..solvers.annealing import anneal
+from ..solvers.colours import Histograms, histograms, index_of, overlaps
 from ..solvers.compiled import Array
-from ..solvers.packs import Pack, pack_graphs, unpack
+from ..solvers.packs import Pack
 
 # %% ../../nbs/metrics/subtrees.ipynb #0ce516d3
 class Binned(Prepared):
@@ -50,7 +52,7 @@ class Binned(Prepared):
 def _packed(graphs: Graphs, like: Prepared | None, radius: int, canonical: bool = False) -> Pack:
     check_number("radius", radius, high=100, whole=True)
     check_comparable(graphs, like.graphs if like else graphs)
-    return pack_graphs([parts_of(graph) for graph in graphs], canonical)
+    return pack_of(graphs, canonical)
 
 # %% ../../nbs/metrics/subtrees.ipynb #9cdb3f5b
 class WeisfeilerLehman(Metric):
@@ -67,7 +69,7 @@ class WeisfeilerLehman(Metric):
 
     def prepare(self, graphs: Graphs, like: Prepared | None = None) -> Prepared:
         return Binned(
-            self, graphs, histograms(_packed(graphs, like, self.radius), self.radius, False)
+            self, graphs, histograms(_packed(graphs, like, self.radius), self.radius, False, False)
         )
 
     def from_overlaps(self, shared: Array, first: Array, second: Array) -> Array:
@@ -96,7 +98,7 @@ class EnvironmentTransport(Metric):
         return Binned(
             self,
             graphs,
-            histograms(_packed(graphs, like, self.radius), self.radius, True),
+            histograms(_packed(graphs, like, self.radius), self.radius, True, False),
             least=True,
         )
 
@@ -132,28 +134,19 @@ class SubtreeCounts(Metric):
         check_number("n_steps", self.n_steps, whole=True)
         return _Subtrees(self, graphs, _packed(graphs, like, self.radius, canonical=True))
 
-# %% ../../nbs/metrics/subtrees.ipynb #cf0427de
-class _Subtrees(Prepared):
-    pair_seconds = 2e-5
+    def from_overlaps(self, shared: Array, first: Array, second: Array) -> Array:
+        """Squared distances, from each pair's overlap and each graph's overlap with itself."""
+        return np.asarray(first + second - 2 * shared)
 
+# %% ../../nbs/metrics/subtrees.ipynb #cf0427de
+class _Subtrees(Binned):
     def __init__(self, metric: SubtreeCounts, graphs: Graphs, pack: Pack) -> None:
-        super().__init__(metric, graphs)
+        super().__init__(metric, graphs, histograms(pack, metric.radius, False, True))
         self.pack, self.sizes = pack, pack.sizes
 
-    def colours(self, i: int) -> Array:
-        graph = unpack(self.pack, i)
-        colours = np.empty((self.metric.radius + 1, self.sizes[i]), np.int64)
-        subtree_colours(graph[0], label_colours(graph), colours)
-        return colours.ravel()
-
-    def squared_distances(self, rows: Array, other: Any, columns: Array) -> Array:
-        squares = np.empty(len(rows))
-        for pair, (i, j) in enumerate(zip(rows, columns, strict=True)):
-            a, b = self.colours(i), other.colours(j)
-            squares[pair] = (
-                np.sum(a[:, None] == a) + np.sum(b[:, None] == b) - 2 * np.sum(a[:, None] == b)
-            )
-        return squares
+    def solve_seconds(self, count: int) -> float:
+        moves = self.metric.n_starts * self.metric.n_steps * np.mean(self.sizes**4.0)
+        return float(5e-6 * count + 3e-9 * moves)
 
     def solve(self, weights: Array, n_nodes: int | None, trace: bool) -> Solution:
         used, metric = np.flatnonzero(weights != 0), self.metric

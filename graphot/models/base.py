@@ -15,7 +15,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from ..collection import as_graphs, check_paired
 from ..covariates import count_rows
 from ..graph import Graph
-from ..metrics.base import Prepared
+from ..metrics.prepared import Prepared
 from .ranking import best_first, candidate_lists, score_candidates
 from .scoring import frechet_r2
 from ..solvers.compiled import Array
@@ -60,9 +60,8 @@ class GraphModel(RegressorMixin, BaseEstimator):
 
     def candidate_scores(self, X: Any, candidates: Any) -> list[Array]:
         """The scores behind `rank`, one array for each query. Lower is better."""
-        return score_candidates(
-            *self.references(X), candidate_lists(candidates, count_rows(X)), self.n_jobs
-        )
+        lists = candidate_lists(candidates, count_rows(X))
+        return score_candidates(*self.references(X), lists, self.n_jobs)
 
     def remember_columns(self, X: Any) -> None:
         """Set scikit-learn's `n_features_in_` and `feature_names_in_`."""

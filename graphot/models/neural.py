@@ -15,56 +15,24 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, eye_array, issparse
-from sklearn.cluster import KMeans
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from ..collection import Graphs, as_graphs, check_paired
 from ..covariates import Encoder, count_rows, take_rows
 from ..graph import Graph
-from ..metrics.base import Prepared
 from ..metrics.fgw import FGW
+from ..metrics.prepared import Prepared
 from .base import GraphModel
 from .layers import BarycenterLayer, FGWLoss
-from ..resources import one_blas_thread, progress
+from .templates import starting_templates
+from ..resources import one_blas_thread, require_memory
 from ..settings import check_number, sizes_for
 from ..solvers.compiled import Array
-from ..weights.base import Embedding, sample
+from ..work import Progress, in_chunks
 
 # %% ../../nbs/models/neural.ipynb #216b81e3
 import torch  # after the layers, which say what to install if it is missing
-
-# %% ../../nbs/models/neural.ipynb #b11104de
-def _starting_templates(graphs: Graphs, metric: FGW, sizes: list[Any], seed: int) -> list[Graph]:
-    some = Graphs([graphs[i] for i in sample(len(graphs), 300)])
-    points = Embedding(metric.prepare(some).block, len(some), landmarks=16).points
-    count = min(len(sizes), len(np.unique(points.round(9), axis=0)))
-    chosen = (
-        [0]
-        if count < 2
-        else KMeans(count, n_init=3, random_state=seed).fit_transform(points).argmin(axis=0)
-    )
-    shrink = min(1, 50 / np.mean([graph.n_nodes for graph in some]))
-    return [
-        _sorted(
-            metric.barycenter(
-                [some[i]], n_nodes=size or int(np.ceil(shrink * some[i].n_nodes))
-            ).graph
-        )
-        for i, size in zip(np.resize(chosen, len(sizes)), sizes, strict=True)
-    ]
-
-
-def _sorted(graph: Graph) -> Graph:
-    """Nodes in order of label and degree, so that the templates start roughly aligned."""
-    labels = (
-        [graph.columns.names[j] for j in graph.columns.values.argmax(axis=1)]
-        if graph.columns
-        else [0] * graph.n_nodes
-    )
-    order = np.lexsort((-graph.adjacency.sum(axis=1), list(map(str, labels))))
-    columns = graph.columns and graph.columns._replace(values=graph.columns.values[order])
-    return Graph.unchecked(graph.adjacency[np.ix_(order, order)], None, columns)
 
 # %% ../../nbs/models/neural.ipynb #226e935f
 @contextmanager
@@ -117,7 +85,7 @@ class NeuralGraphRegressor(GraphModel):
     warm_start : bool
         Make `fit` continue from the present network and templates.
     n_jobs : int, optional
-        The number of threads for `score` and `rank`.
+        The number of threads for `predict`, `score` and `rank`.
 
     Attributes
     ----------
@@ -189,12 +157,15 @@ class NeuralGraphRegressor(GraphModel):
         weights = self.predict_weights(X)
         given = sizes_for(self.n_nodes if n_nodes is None else n_nodes, len(weights))
         guessed = np.rint(weights @ self.sizes_).clip(*self.size_range_).astype(int)
-        sizes, graphs = [size or guess for size, guess in zip(given, guessed, strict=True)], []
-        with _torch_state(0, True), torch.no_grad(), progress(len(sizes), "graph") as bar:
-            for rows in _batches(len(sizes), 64):
-                graphs += self.layer_(torch.from_numpy(weights[rows]), sizes[rows]).to_graphs()
-                bar.advance(len(sizes[rows]))
-        return graphs
+        sizes = [size or guess for size, guess in zip(given, guessed, strict=True)]
+        require_memory(sum(size**2 for size in sizes), f"{len(sizes):,} predictions")
+        step = int(np.clip(1e6 // max(sizes) ** 2, 1, 64))
+        batches = [(weights[rows], sizes[rows]) for rows in _batches(len(sizes), step)]
+        parts = in_chunks(
+            _predict, (batches,), (self.layer_,), seconds_each=0.1, unit="batch", n_jobs=self.n_jobs
+        )
+        with _torch_state(0, True):
+            return [graph for _, part in parts for graph in part]
 
     def predict_weights(self, X: Any) -> Array:
         """Each query's weights over the templates, of shape (n_queries, n_templates)."""
@@ -225,7 +196,7 @@ class NeuralGraphRegressor(GraphModel):
         auto = isinstance(self.template_nodes, str) and self.template_nodes == "auto"
         sizes = sizes_for(None if auto else self.template_nodes, self.n_templates, "template_nodes")
         with _torch_state(self.seed_, True):
-            templates = _starting_templates(graphs, self.metric_, sizes, self.seed_)
+            templates = starting_templates(graphs, self.metric_, sizes, self.seed_)
             self.layer_ = BarycenterLayer(
                 templates,
                 self.structure_weight,
@@ -290,7 +261,7 @@ class NeuralGraphRegressor(GraphModel):
         rows: list[tuple[float, float]] = []
         try:
             least = self._pass(inputs, graphs, held) if len(held) else np.inf
-            with progress(self.max_epochs, "epoch") as bar:
+            with Progress(self.max_epochs, "epoch") as bar:
                 phase, pace = 0.0, 1 / max(self.max_epochs, 1)
                 while phase < 1 - 1e-9 and self.max_epochs:
                     rate = self.learning_rate * (1 + np.cos(np.pi * phase)) / 2
@@ -347,6 +318,11 @@ class NeuralGraphRegressor(GraphModel):
         return total / len(rows)
 
 # %% ../../nbs/models/neural.ipynb #73d805c1
+def _predict(batches: list[tuple[Array, list[Any]]], layer: BarycenterLayer) -> list[Graph]:
+    with torch.no_grad():
+        return [g for w, sizes in batches for g in layer(torch.tensor(w), sizes).to_graphs()]
+
+
 def _batches(count: int, size: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, count, size)]
 

@@ -15,10 +15,11 @@ from scipy.sparse import csr_array
 
 from ..collection import Graphs, as_graphs
 from ..graph import Graph
-from ..metrics.base import Prepared
-from ..resources import in_chunks, require_memory
+from ..metrics.prepared import Prepared
+from ..resources import require_memory
 from ..settings import check_number
 from ..solvers.compiled import Array
+from ..work import in_chunks
 
 # %% ../../nbs/models/ranking.ipynb #c5b456f1
 def _is_list(item: Any) -> bool:
@@ -39,40 +40,36 @@ def candidate_lists(
         map(_is_list, candidates)
     )
     if not nested:
-        return [check(candidates, "candidates")] * count
-    if len(candidates) != count:
+        lists = [check(candidates, "candidates")] * count
+    elif len(candidates) != count:
         raise ValueError(f"candidates has {len(candidates)} lists for {count} queries.")
-    return [
-        check(each, f"candidates[{i}]") if not _is_list(each) or len(each) else []
-        for i, each in enumerate(candidates)
-    ]
+    else:
+        lists = [
+            check(each, f"candidates[{i}]") if not _is_list(each) or len(each) else []
+            for i, each in enumerate(candidates)
+        ]
+    require_memory(8 * sum(map(len, lists)), "The candidates' scores")
+    return lists
 
 # %% ../../nbs/models/ranking.ipynb #86410d4e
 def _score_chunk(
-    chunk: slice,
-    training: Prepared,
-    items: list[Any],
-    askers: csr_array,
-    weights: csr_array,
-    convert: Any,
+    items: list[Any], askers: csr_array, training: Prepared, weights: csr_array, convert: Any
 ) -> Array:
     """The scores of some candidates, in the order of their entries in `askers`."""
-    graphs = [convert(item) for item in items[chunk]] if convert else items[chunk]
+    graphs = [convert(item) for item in items] if convert else items
     valid = np.flatnonzero([graph is not None for graph in graphs])
-    asked = askers[chunk]
-    queries, places = np.unique(asked.indices, return_inverse=True)
-    owners, shares = np.repeat(np.arange(len(graphs)), np.diff(asked.indptr)), weights[queries]
-    used = np.unique(shares.indices).astype(np.int64)
-    shares = shares[:, used].toarray()
-    needed = (asked[valid][:, queries] @ (shares != 0).astype(np.float32)) > 0
-    squares = np.full((len(graphs), len(used)), np.nan)
+    queries, places = np.unique(askers.indices, return_inverse=True)
+    owners, shares = np.repeat(np.arange(len(graphs)), np.diff(askers.indptr)), weights[queries]
+    used = np.flatnonzero(np.bincount(shares.indices))
+    shares = shares[:, used]
+    squares = np.zeros((len(graphs), len(used)))
     if len(valid):
         prepared = training.beside(Graphs([graphs[i] for i in valid], "a candidate"))
+        needed = askers[valid][:, queries] @ (shares != 0).astype(np.float32).toarray() > 0
         rows, columns = np.nonzero(needed)
-        found = np.zeros(needed.shape)
-        found[needed] = prepared.squared_distances(rows, training, used[columns])
-        squares[valid] = found
-    scores: Array = (squares @ shares.T)[owners, places]
+        squares[valid[rows], columns] = prepared.squared_distances(rows, training, used[columns])
+    # A sparse product adds in one order, so that not even round-off depends on the chunk.
+    scores: Array = (shares @ squares.T)[places, owners]
     return np.where(np.isin(owners, valid), scores, np.nan)
 
 # %% ../../nbs/models/ranking.ipynb #0a9d684f
@@ -84,7 +81,6 @@ def score_candidates(
     convert: Callable[[Any], Graph | None] | None = None,
 ) -> list[Array]:
     """Each query's scores. `convert` makes an item a graph, or None for a score of NaN."""
-    require_memory(8 * sum(map(len, lists)), "The candidates' scores")
     numbers: dict[Hashable, int] = {}
     distinct = {id(each): each for each in lists}
     coded = {
@@ -101,9 +97,9 @@ def score_candidates(
     )
     pairs = min(len(training), weights.nnz / len(lists) * len(cells) / max(len(numbers), 1))
     seconds = 2e-4 + pairs * max(training.pair_seconds, 5e-8)
-    state = (training, list(numbers), askers, weights, convert)
+    items, state = (list(numbers), askers), (training, weights, convert)
     parts = in_chunks(
-        _score_chunk, state, len(numbers), seconds_each=seconds, unit="candidate", n_jobs=n_jobs
+        _score_chunk, items, state, seconds_each=seconds, unit="candidate", n_jobs=n_jobs
     )
     scores = np.concatenate([np.empty(0), *(part for _, part in parts)])
     return np.split(scores[back], np.cumsum(lengths)[:-1])

@@ -21,15 +21,18 @@ from ..columns import listed
 from ..covariates import count_rows, take_rows
 from ..geometry import as_metric
 from ..graph import Graph
-from ..metrics.base import Barycenter, Metric, Prepared, Solution, warn_about
+from ..metrics.base import Metric
+from ..metrics.prepared import Prepared
+from ..metrics.results import Barycenter, Solution, warn_about
 from .base import GraphModel
-from ..resources import in_chunks, one_blas_thread, progress
+from ..resources import one_blas_thread, require_memory
 from ..settings import sizes_for
 from ..solvers.compiled import Array
 from ..weights.base import Weights
 from ..weights.forest import ForestWeights
 from ..weights.linear import GlobalWeights, LocalWeights
 from ..weights.ridge import KernelRidgeWeights
+from ..work import Job
 
 # %% ../../nbs/models/regressor.ipynb #fa04d126
 _RULES: dict[str, type[Weights]] = {
@@ -52,13 +55,8 @@ def as_rule(weights: str | Weights) -> Weights:
     return rule
 
 
-def _solve(
-    chunk: slice, training: Prepared, weights: Array, sizes: list[Any], trace: bool
-) -> list[Solution]:
-    return [
-        training.barycenter(w, size, trace)
-        for w, size in zip(weights[chunk], sizes[chunk], strict=True)
-    ]
+def _solve(weights: Array, sizes: list[Any], training: Prepared, trace: bool) -> list[Solution]:
+    return [training.barycenter(w, size, trace) for w, size in zip(weights, sizes, strict=True)]
 
 # %% ../../nbs/models/regressor.ipynb #46cadf55
 class GraphRegressor(GraphModel):
@@ -173,21 +171,13 @@ class GraphRegressor(GraphModel):
 
     def _solutions(self, X: Any, n_nodes: Any, trace: bool) -> list[Solution]:
         check_is_fitted(self)
-        sizes, solutions = (
-            sizes_for(self.n_nodes if n_nodes is None else n_nodes, count_rows(X)),
-            [],
-        )
-        with progress(len(sizes), "graph") as bar:
+        training, count, solutions = self.training_, count_rows(X), []
+        sizes = sizes_for(self.n_nodes if n_nodes is None else n_nodes, count)
+        cells = sum((size or training.graphs[0].n_nodes) ** 2 for size in sizes)
+        require_memory(cells, f"{count:,} predictions")
+        with Job(_solve, (training, trace), count, "graph", self.n_jobs) as job:
             for rows, weights in self._batches(X, need_sum=True):
-                seconds = (
-                    2e-4
-                    + self.training_.pair_seconds
-                    * np.count_nonzero(weights[0])
-                    * self.training_.passes
-                )
-                state = (self.training_, weights, sizes[rows], trace)
-                for _, part in in_chunks(
-                    _solve, state, len(weights), seconds_each=seconds, unit=bar, n_jobs=self.n_jobs
-                ):
+                seconds = training.solve_seconds(int(np.count_nonzero(weights[0])))
+                for _, part in job.run((weights, sizes[rows]), seconds):
                     solutions += part
         return solutions

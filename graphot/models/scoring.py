@@ -12,7 +12,9 @@ import numpy as np
 
 from ..collection import as_graphs, check_paired
 from ..geometry import as_metric
-from ..metrics.base import Metric, warn_about
+from ..graph import Graph
+from ..metrics.base import Metric
+from ..metrics.results import warn_about
 from ..resources import one_blas_thread
 from ..solvers.compiled import Array
 
@@ -53,7 +55,9 @@ def frechet_r2(graphs: Any, predictions: Any, metric: Metric, n_jobs: int | None
     error = squared_errors(true, predictions, metric, n_jobs=n_jobs).mean()
     variance = squared_errors(true, [mean.graph] * len(true), metric, n_jobs=n_jobs).mean()
     if variance == 0 or all(graph == true[0] for graph in true):
-        return float(error <= 1e3 * variance)  # what variance there is, is round-off
+        doubled = Graph.unchecked(2 * true[0].adjacency, true[0].nodes, true[0].columns)
+        round_off = 1e3 * variance + 1e-20 * metric.distance(true[0], doubled, squared=True)
+        return float(error <= round_off)
     return float(1 - error / variance)
 
 # %% ../../nbs/models/scoring.ipynb #7fe3d3ba

@@ -18,8 +18,9 @@ from matplotlib.ticker import MaxNLocator
 
 from ..collection import Graphs, as_graph, as_graphs, check_paired, on_nodes
 from ..geometry import as_metric
-from ..metrics.base import Barycenter, Metric
+from ..metrics.base import Metric
 from ..metrics.fgw import FGW
+from ..metrics.results import Barycenter
 from graphot.plot.networks import (
     draw_edges,
     draw_nodes,

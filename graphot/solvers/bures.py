@@ -94,10 +94,10 @@ def _next_step(move: Array, target_move: Array) -> tuple[float, float]:
     return step, min(max(10 * drift, 0.05), 3.0)
 
 # %% ../../nbs/solvers/bures.ipynb #8804a772
-def _tolerance(aligned: Aligned, variance: float, tol: float) -> float:
+def _tolerance(aligned: Aligned, variance: float, tol: float, extra_digits: bool) -> float:
     scale = np.clip(abs(variance), 1e-3 * aligned.variance, aligned.variance)
     work = aligned.factors.size * len(aligned.reference)
-    share = max(tol * min(work / 1e6, 1) ** 2, 1e-13)
+    share = max(tol * min(work / 1e6, 1) ** (2 * extra_digits), 1e-13)
     return float(max(share * scale, (1e-11 * _size(aligned.reference)) ** 2))
 
 # %% ../../nbs/solvers/bures.ipynb #db972d49
@@ -114,11 +114,11 @@ def mean(
     """
     factor = objective.aligned.reference
     target, variance = objective.aligned.average(objective.weights)
-    tolerance = _tolerance(objective.aligned, variance, tol)
-    accuracy = tolerance**0.5
     values: list[float] = []
     step, left = 1.0, np.inf
-    for _ in range(max_iter):
+    for turn in range(max_iter):
+        tolerance = _tolerance(objective.aligned, variance, tol, extra_digits=turn < 20)
+        accuracy = tolerance**0.5
         step = _safe_step(factor, target, step)
         short = min(step, 1.0)
         point, exact = project(factor + step * (target - factor), tolerance * short**2)

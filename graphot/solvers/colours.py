@@ -9,7 +9,7 @@ __all__ = ['Histograms', 'label_colours', 'recolour', 'colours_of', 'histograms'
 import numpy as np
 
 from .canonical import mix
-from .compiled import Array, kernel
+from .compiled import Array, heed, kernel
 from .packs import Pack, Parts, unpack
 
 # %% ../../nbs/solvers/colours.ipynb #649aab65
@@ -26,8 +26,13 @@ def label_colours(graph: Parts) -> Array:
 
 
 @kernel
-def recolour(structure: Array, colours: Array) -> None:
-    """Fill each row of `colours` from the one before it."""
+def recolour(structure: Array, labels: Array, with_degree: bool, colours: Array) -> None:
+    """Fill the first row of `colours` from the labels, and each other from the one before it."""
+    for a in range(len(labels)):
+        degree = 0
+        for b in range(len(labels) if with_degree else 0):
+            degree += structure[a, b] != 0
+        colours[0, a] = mix(labels[a] + degree) if with_degree else labels[a]
     for level in range(1, len(colours)):
         for a in range(len(structure)):
             total = mix(colours[level - 1, a] + level)
@@ -40,12 +45,10 @@ def recolour(structure: Array, colours: Array) -> None:
 
 
 @kernel
-def colours_of(graph: Parts, radius: int) -> Array:
+def colours_of(graph: Parts, radius: int, with_degree: bool = False) -> Array:
     """Each node's colour at every radius from 0, of shape (radius + 1, n_nodes)."""
-    colours, labels = np.empty((radius + 1, len(graph[1])), np.int64), label_colours(graph)
-    for a in range(len(labels)):
-        colours[0, a] = labels[a]
-    recolour(graph[0], colours)
+    colours = np.empty((radius + 1, len(graph[1])), np.int64)
+    recolour(graph[0], label_colours(graph), with_degree, colours)
     return colours
 
 # %% ../../nbs/solvers/colours.ipynb #a0c9a45e
@@ -53,7 +56,7 @@ Histograms = tuple[Array, Array, Array]
 
 
 @kernel
-def histograms(pack: Pack, radius: int, by_mass: bool) -> Histograms:
+def histograms(pack: Pack, radius: int, by_mass: bool, with_degree: bool) -> Histograms:
     """Where each graph's bins start, the colour of each bin, and the amount in it."""
     starts, count = np.zeros(len(pack.keys) + 1, np.int64), 0
     bins, amounts = (
@@ -62,7 +65,8 @@ def histograms(pack: Pack, radius: int, by_mass: bool) -> Histograms:
     )
     for i in range(len(pack.keys)):
         graph = unpack(pack, i)
-        for colours in colours_of(graph, radius):
+        heed(i, graph[0].size)
+        for colours in colours_of(graph, radius, with_degree):
             first = count
             for a in range(len(colours)):
                 place, bins[count] = first, colours[a]
@@ -91,15 +95,25 @@ def overlaps(
 ) -> Array:
     """For each pair, the sum over shared bins of the lesser amount, or else of the product."""
     (starts, bins, amounts), (their_bins, owners, theirs) = own, index
-    result, totals = np.empty(len(rows)), np.empty(count)
-    for pair in range(len(rows)):
-        if pair == 0 or rows[pair] != rows[pair - 1]:
-            totals[:] = 0
-            for entry in range(starts[rows[pair]], starts[rows[pair] + 1]):
-                colour, amount = bins[entry], amounts[entry]
-                k = np.searchsorted(their_bins, colour)
-                while k < len(their_bins) and their_bins[k] == colour:
+    result, totals, first = np.zeros(len(rows)), np.zeros(count), 0
+    while first < len(rows):
+        last = first + 1
+        while last < len(rows) and rows[last] == rows[first]:
+            last += 1
+        few = 50 * (last - first) < count
+        for entry in range(starts[rows[first]], starts[rows[first] + 1]):
+            low, amount = np.searchsorted(their_bins, bins[entry]), amounts[entry]
+            high = np.searchsorted(their_bins, bins[entry], side="right")
+            if not few:
+                for k in range(low, high):
                     totals[owners[k]] += min(amount, theirs[k]) if least else amount * theirs[k]
-                    k += 1
-        result[pair] = totals[columns[pair]]
+            for pair in range(first, last if few else first):
+                k = low + np.searchsorted(owners[low:high], columns[pair])
+                if k < high and owners[k] == columns[pair]:
+                    result[pair] += min(amount, theirs[k]) if least else amount * theirs[k]
+        if not few:
+            for pair in range(first, last):
+                result[pair] = totals[columns[pair]]
+            totals[:] = 0
+        first = last
     return result

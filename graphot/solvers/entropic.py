@@ -6,6 +6,7 @@
 __all__ = ['smooth_pairs']
 
 # %% ../../nbs/solvers/entropic.ipynb #030ead59
+import threading
 import warnings
 
 import numpy as np
@@ -16,6 +17,9 @@ from .gromov import Search
 from .packs import Pack, unpack
 
 # %% ../../nbs/solvers/entropic.ipynb #86df9778
+_quiet = threading.Lock()  # two threads that silence warnings at once can leave them off for good
+
+
 def _smooth_plan(problem: Problem, epsilon: float, max_iter: int) -> tuple[Array, bool]:
     from ot.gromov import entropic_fused_gromov_wasserstein
 
@@ -25,7 +29,8 @@ def _smooth_plan(problem: Problem, epsilon: float, max_iter: int) -> tuple[Array
         return np.outer(p, q), True
     # POT weighs the two terms itself, so give it half of each, doubled.
     root = (2 * beta / unit) ** 0.5
-    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+    with _quiet, warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.filterwarnings("ignore", module=r"ot\.")  # the plan is checked below
         plan, log = entropic_fused_gromov_wasserstein(
             2 * linear / unit, root * first, root * second, p, q,
             epsilon=epsilon, symmetric=True, max_iter=max_iter, tol=1e-7, warmstart=True, log=True,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .compiled import Array, inner, kernel
+from .compiled import Array, heed, inner, kernel
 from .packs import Parts, feature_costs
 from .transport import read_plan, transport
 
@@ -116,7 +116,8 @@ def descend(
         target.ravel(),
     )
     matching, agreement, settled = inner(linear, plan), inner(image, plan), False
-    for _ in range(max_iter):
+    for turn in range(max_iter):
+        heed(turn, plan.size)
         for i in range(len(g)):
             g[i] = m[i] - 2 * pull * q[i]
         transport(gradient, problem.first_mass, problem.second_mass, tree, rounded)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .compiled import Array, inlined, inner, kernel
+from .compiled import Array, heed, inlined, inner, kernel
 from .frank_wolfe import Problem, descend, pose
 from .packs import Pack, Parts, unpack
 from .starts import soft_costs
@@ -68,6 +68,7 @@ def _best(one: Parts, other: Parts, alike: bool, search: Search) -> tuple[Array,
         return plan, 0.0, True
     plan, cost, settled = problem.linear, np.inf, False
     for start in range(search.n_starts if search.beta > 0 else 1):
+        heed(start, problem.linear.size)
         trial = _from_start(problem, start, search)
         if start == 0 or trial[1] < cost:
             plan, cost, settled = trial
@@ -86,6 +87,7 @@ def solve_pairs(
     for pair in range(len(rows)):
         one, other = unpack(first, rows[pair]), unpack(second, columns[pair])
         n1, n2 = len(one[1]), len(other[1])
+        heed(pair, n1 * n2)
         key1, key2 = first.keys[rows[pair]], second.keys[columns[pair]]
         swap = n1 > n2 if n1 != n2 else key1 > key2
         if n1 == n2 and key1 == key2:  # one shape, perhaps on two scales
@@ -117,6 +119,7 @@ def refine_pairs(
     for pair in range(len(rows)):
         problem = pose(unpack(first, rows[pair]), unpack(second, columns[pair]), search.beta)
         n1, n2 = problem.linear.shape
+        heed(pair, n1 * n2)
         plan = plans[offset : offset + n1 * n2].reshape(n1, n2)
         tree = trees[place : place + 7 * (n1 + n2)].reshape(7, n1 + n2)
         costs[pair], _ = _descend(problem, plan, tree, search)

@@ -13,7 +13,8 @@ import numpy as np
 from .compiled import Array, inner
 from .factors import align, factorize, weights_of
 from .laplacians import laplacian_of
-from .newton import dual_step, primal_step
+from .newton import dual_step
+from .stringy import primal_step
 
 # %% ../../nbs/solvers/nearest.ipynb #664734e6
 class Point(NamedTuple):
@@ -55,7 +56,7 @@ class Projector:
     def __init__(self, low: float, high: float, fallback: Array) -> None:
         self.low, self.high, self.weights = low, high, fallback
         self.multipliers = np.zeros_like(fallback)
-        self.warm = self.stringy = False
+        self.warm, self.stringy, self.leeway = False, False, 0.01
 
     def __call__(self, target: Array, tolerance: float) -> tuple[Point, bool]:
         """The nearest graph, to within `tolerance` of its squared distance, and whether it is."""
@@ -87,8 +88,9 @@ class Projector:
     def _dual_step(
         self, laplacian: Array, gradient: Array, descent: Array, tolerance: float
     ) -> tuple[Array, float]:
+        bounds = self.low, self.high
         goal, self.multipliers, gain, settled = dual_step(
-            laplacian, gradient, descent, self.multipliers, self.low, self.high, tolerance
+            laplacian, gradient, descent, self.multipliers, *bounds, tolerance, self.leeway
         )
         self.stringy = not settled
         return goal, gain
@@ -111,6 +113,8 @@ class Projector:
             moved = _search(point, goal, gradient, target)
             if stringy and moved is point:
                 break
-            self.stringy |= point.error - moved.error < 0.05 * gain
+            if point.error - moved.error < 0.05 * gain:
+                self.leeway /= 10
+                self.stringy |= self.leeway < 1e-6
             point = moved
         return point, False

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .canonical import canonical_order
-from .compiled import Array, kernel
+from .compiled import Array, heed, kernel
 
 # %% ../../nbs/solvers/packs.ipynb #5b49eee1
 class Pack(NamedTuple):
@@ -51,6 +51,7 @@ def unpack(pack: Pack, i: int) -> Parts:
 def _reorder(pack: Pack) -> None:
     for i in range(len(pack.keys)):
         structure, mass, ids, features = unpack(pack, i)
+        heed(i, structure.size)
         order, pack.keys[i] = canonical_order(structure, mass, ids, features)
         old_structure, old_mass, old_features = structure.copy(), mass.copy(), features.copy()
         for a in range(len(order)):

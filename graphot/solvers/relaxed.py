@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .compiled import Array, kernel
+from .compiled import Array, heed, kernel
 from .gromov import Search, new_trees, refine_pairs
 from .packs import Pack, Parts, pack_graphs, unpack
 
@@ -26,6 +26,7 @@ def carried_average(
         own, mass, own_ids, values = unpack(pack, used[k])
         plan = plans[offset : offset + n * len(mass)].reshape(n, len(mass))
         offset += plan.size
+        heed(k, plan.size)
         carried, moved, row = plan @ own @ plan.T, values @ plan.T, 0
         for a in range(n):
             for b in range(n):
@@ -98,7 +99,8 @@ class Space:
 
 # %% ../../nbs/solvers/relaxed.ipynb #6011892c
 def _resized(graph: Parts, space: Space, n: int) -> Parts:
-    by_degree = np.argsort(-graph[0].sum(axis=1).astype(np.float32), kind="stable")
+    degrees = graph[0].sum(axis=1) / 2.0 ** np.frexp(space.heaviest)[1]
+    by_degree = np.argsort(-degrees.astype(np.float32), kind="stable")
     nodes = by_degree[:n] if n <= len(by_degree) else np.resize(by_degree[::-1], n)
     return space.project(graph[0][np.ix_(nodes, nodes)], space.widen(graph)[:, nodes])
 

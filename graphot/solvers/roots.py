@@ -8,7 +8,7 @@ __all__ = ['add_roots']
 # %% ../../nbs/solvers/roots.ipynb #5fbc185c
 import numpy as np
 
-from .compiled import Array, inner, kernel
+from .compiled import Array, heed, inner, kernel
 
 # %% ../../nbs/solvers/roots.ipynb #4df31233
 @kernel
@@ -55,6 +55,7 @@ def _correct(work: Array, smoothing: float, scale: Array) -> float:
 def _refine(work: Array, smoothing: float, scale: Array, tolerance: float) -> bool:
     last = 0.0
     for step in range(30):
+        heed(step, work[0].size)
         size = _correct(work, smoothing, scale)
         ratio = size / last if step else 0.5
         if step and not ratio < 0.9:
@@ -80,6 +81,7 @@ def add_roots(
     scale = np.array([1 / inner(mean[:, a].copy(), mean[:, a].copy()) for a in range(m)])
     hard, log_det = np.zeros(len(factors), np.bool_), 0.0
     for i in range(len(factors)):
+        heed(i, m * m)
         if weights[i] == 0:
             continue
         np.dot(mean.T, factors[i], cross)

@@ -8,7 +8,7 @@ __all__ = ['soft_costs']
 # %% ../../nbs/solvers/starts.ipynb #282b5c18
 import numpy as np
 
-from .compiled import Array, inlined, inner, kernel
+from .compiled import Array, heed, inlined, inner, kernel
 from .frank_wolfe import Problem
 
 # %% ../../nbs/solvers/starts.ipynb #4e73a39d
@@ -84,6 +84,7 @@ def soft_costs(problem: Problem, start: int) -> Array:
     u, v, prices = np.empty(n1, np.float32), np.empty(n2, np.float32), np.zeros(n2, np.float32)
     rounds = max(3, min(12, int(340 / np.sqrt(n1 * n2))))
     for turn in range(rounds):
+        heed(turn, n1 * n2)
         sharpness = 2.5 * 10 ** ((turn + 1) / rounds) / _spread(gradient)
         _exponentiate(gradient, prices, sharpness, plan)
         _balance(plan, p, q, u, v)

@@ -9,6 +9,7 @@ __all__ = ['ForestWeights']
 from typing import Any, Self
 
 import numpy as np
+from joblib import parallel_config
 from scipy.sparse import csr_array, issparse
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 from sklearn.utils.validation import check_is_fitted
@@ -64,10 +65,11 @@ class ForestWeights(Weights):
             forest = RandomForestRegressor(**settings)
             points = Embedding(squared_distances, count).points
             points = points if points.size > count else points.sum(axis=1)
-        self.forest_ = forest.fit(inputs, points)
+        with parallel_config("sequential"):  # each tree is too small a job to send to a cluster
+            self.forest_ = forest.fit(inputs, points)
+            shares = forest.feature_importances_
         leaves = self._leaves(inputs)
         self.members_ = csr_array((leaves / np.maximum(leaves.sum(axis=0), 1)).T)
-        shares = self.forest_.feature_importances_
         if self.encoder_ is None:
             self.importances_: dict[Any, float] = dict(enumerate(shares.tolist()))
         else:
@@ -90,6 +92,7 @@ class ForestWeights(Weights):
     def _leaves(self, inputs: Any) -> csr_array:
         """A row for each input, with a 1 for its leaf in each tree."""
         starts = np.cumsum([0] + [tree.tree_.node_count for tree in self.forest_])
-        leaves = self.forest_.apply(inputs) + starts[:-1]
+        with parallel_config("sequential"):
+            leaves = self.forest_.apply(inputs) + starts[:-1]
         rows = np.arange(0, leaves.size + 1, leaves.shape[1])
         return csr_array((np.ones(leaves.size), leaves.ravel(), rows), (len(leaves), starts[-1]))

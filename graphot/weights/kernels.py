@@ -14,6 +14,7 @@ from scipy.sparse import csr_array, issparse
 from sklearn.base import BaseEstimator
 
 from ..covariates import count_rows, take_rows
+from ..resources import require_memory
 from ..solvers.compiled import Array, kernel
 
 # %% ../../nbs/weights/kernels.ipynb #bcccdaf5
@@ -66,6 +67,7 @@ class TanimotoTo:
         rows = as_sparse(A)
         if rows.shape[1] != self.width:
             raise ValueError(f"X has {rows.shape[1]} columns, but {self.width} were expected.")
+        require_memory(rows.shape[0] * len(self.norms), "The kernel matrix")
         return _tanimoto(_arrays(rows), self.index, self.norms)
 
 # %% ../../nbs/weights/kernels.ipynb #ec8ea6c4
@@ -98,8 +100,10 @@ class CentredKernel(BaseEstimator):
     def fit(self, X: Any) -> Self:
         """Take the centre from these inputs, or 4,000 of them. `KernelRidgeWeights` calls this."""
         count = count_rows(X)
-        self.inputs_ = take_rows(X, np.linspace(0, count - 1, min(count, 4000)).astype(int))
-        self.mean_ = float(self._means(self.inputs_).mean())
+        spaced = np.linspace(0, count - 1, 4000).astype(int)
+        self.inputs_ = X if count <= 4000 else take_rows(X, spaced)
+        self.means_ = self._means(self.inputs_)
+        self.mean_ = float(self.means_.mean())
         return self
 
     def _means(self, X: Any) -> Array:
@@ -110,9 +114,10 @@ class CentredKernel(BaseEstimator):
         """The kernel to fixed inputs, with their share of the work done once."""
         return _CentredTo(self, B)
 
-    def moments(self, X: Any) -> tuple[Array, Array]:
+    def moments(self, X: Any, means: Array | None = None) -> tuple[Array, Array]:
         """Each input's mean similarity to the training inputs, and its length once centred."""
-        means = self._means(X)
+        if means is None:
+            means = self.means_ if X is self.inputs_ else self._means(X)
         squares = diagonal(self.kernel, X) - 2 * means + self.mean_
         return means, np.sqrt(np.where(squares > 1e-12 * abs(self.mean_), squares, np.inf))
 
@@ -125,11 +130,11 @@ class _CentredTo:
         self.centred, self.B, self.moments = centred, B, centred.moments(B)
 
     def __call__(self, A: Any) -> Array:
-        (means, lengths), (their_means, their_lengths) = (
-            self.moments if A is self.B else self.centred.moments(A),
-            self.moments,
-        )
-        gram: Array = self.centred.kernel(A, self.B) - means[:, None]
+        centred, (their_means, their_lengths) = self.centred, self.moments
+        gram = np.array(centred.kernel(A, self.B), float, order="C")
+        known = gram.mean(axis=1) if self.B is centred.inputs_ else None
+        means, lengths = self.moments if A is self.B else centred.moments(A, known)
+        gram -= means[:, None]
         gram += self.centred.mean_ - their_means
         gram /= lengths[:, None]
         gram /= their_lengths

@@ -7,18 +7,25 @@ __all__ = ['GlobalWeights', 'LocalWeights']
 
 # %% ../../nbs/weights/linear.ipynb #8f474ebb
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from ..covariates import Encoder
-from ..resources import one_blas_thread
+from ..resources import one_blas_thread, require_memory
 from ..settings import check_number
 from ..solvers.compiled import Array
 from .base import Embedding, SquaredDistances, Weights, sample
 
 # %% ../../nbs/weights/linear.ipynb #e03ea3af
+def _by_row(weights_at: Callable[[Array], Array], queries: Array, count: int) -> Array:
+    """One query at a time, so that not even round-off depends on the others."""
+    require_memory(len(queries) * count, "The weights")
+    return np.fromiter(map(weights_at, queries), np.dtype((float, (count,))), len(queries))
+
+
 def _whitening(points: Array) -> Array:
     """The matrix that whitens centred points."""
     _, singular, directions = np.linalg.svd(points, full_matrices=False)
@@ -40,9 +47,10 @@ class GlobalWeights(Weights):
 
     def transform(self, X: Any) -> Array:
         check_is_fitted(self)
-        # Row by row, so that not even round-off depends on the other queries.
-        rows = [1 + self.white_ @ (query @ self.whitening_) for query in self.encoder_(X)]
-        return np.asarray(np.array(rows) / len(self.white_))
+        return _by_row(self._at, self.encoder_(X), len(self.white_))
+
+    def _at(self, query: Array) -> Array:
+        return np.asarray((1 + self.white_ @ (query @ self.whitening_)) / len(self.white_))
 
 # %% ../../nbs/weights/linear.ipynb #eee9977a
 _KERNELS: dict[str, Callable[[Array], Array]] = {
@@ -111,7 +119,8 @@ class LocalWeights(Weights):
 
     def transform(self, X: Any) -> Array:
         check_is_fitted(self)
-        return np.array([self._at(query, self.bandwidth_) for query in self.encoder_(X)])
+        at = partial(self._at, bandwidth=self.bandwidth_)
+        return _by_row(at, self.encoder_(X), len(self.points_))
 
     def _at(self, query: Array, bandwidth: float, without: int | None = None) -> Array:
         white = query @ self.line_.whitening_

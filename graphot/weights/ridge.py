@@ -6,111 +6,19 @@
 __all__ = ['KernelRidgeWeights']
 
 # %% ../../nbs/weights/ridge.ipynb #a588333b
-import copy
-from collections.abc import Callable
-from functools import partial
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
-from scipy.sparse import issparse
-from sklearn.metrics.pairwise import PAIRWISE_KERNEL_FUNCTIONS, pairwise_distances, pairwise_kernels
-from sklearn.utils import Tags, check_array
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ..covariates import Encoder, count_rows, take_rows
+from ..covariates import count_rows, take_rows
 from ..resources import one_blas_thread, require_memory
 from ..settings import check_number
 from ..solvers.compiled import Array
 from .base import Embedding, SquaredDistances, Weights, sample
-from .kernels import TanimotoTo, as_sparse, diagonal, tanimoto_kernel
-
-# %% ../../nbs/weights/ridge.ipynb #40d0576b
-class _Gram:
-    """A kernel, bound to the training inputs."""
-
-    gamma: Any
-
-    def __init__(self, kernel: Any, X: Any) -> None:
-        self.name = kernel if isinstance(kernel, str) else None
-        if not (
-            callable(kernel)
-            or kernel in (names := ["precomputed", "tanimoto", *PAIRWISE_KERNEL_FUNCTIONS])
-        ):
-            raise ValueError(f"kernel must be a callable or one of {names}, not {kernel!r}.")
-        scaled = self.name not in (
-            None,
-            "precomputed",
-            "tanimoto",
-            "chi2",
-            "additive_chi2",
-        ) and not issparse(X)
-        self.encoder, self.count, self.gamma = Encoder(X) if scaled else None, count_rows(X), None
-        self.X = copy.deepcopy(self.read(X))
-        if self.name is None:
-            self.function = copy.copy(kernel).fit(self.X) if hasattr(kernel, "fit") else kernel
-
-    def read(self, X: Any) -> Any:
-        if self.encoder:
-            return self.encoder(X)
-        if self.name != "precomputed":
-            return as_sparse(X) if issparse(X) or self.name == "tanimoto" else X
-        matrix = check_array(X, input_name="X", dtype=float)
-        if matrix.shape[1] != self.count:
-            raise ValueError(
-                f"A precomputed kernel needs a column for each of {self.count} training "
-                f"inputs, not shape {matrix.shape}."
-            )
-        return matrix
-
-    def between(self, A: Any, B: Any) -> Array:
-        if self.name == "tanimoto":
-            return tanimoto_kernel(A, B)
-        if self.name:
-            return np.asarray(
-                pairwise_kernels(A, B, self.name, filter_params=True, gamma=self.gamma)
-            )
-        gram = np.array(self.function(A, B), float)
-        if gram.shape != (shape := (count_rows(A), count_rows(B))) or not np.isfinite(gram).all():
-            raise ValueError(
-                f"kernel(A, B) must return a finite matrix of shape {shape}, not {gram.shape}."
-            )
-        return gram
-
-    def among(self, rows: Array) -> Array:
-        if self.name == "precomputed":
-            return np.asarray(self.X[np.ix_(rows, rows)])
-        inputs = take_rows(self.X, rows)
-        return self.between(inputs, inputs)
-
-    def to_all(self) -> Callable[[Any], Array]:
-        """A function from queries, as `read` returns them, to their similarities."""
-        if self.name in ("precomputed", "tanimoto"):
-            return np.asarray if self.name == "precomputed" else TanimotoTo(self.X)
-        if not self.name and hasattr(self.function, "against"):
-            return cast(Callable[[Any], Array], self.function.against(self.X))
-        return self._row_by_row if self.name else partial(self.between, B=self.X)
-
-    def _row_by_row(self, queries: Any) -> Array:
-        queries = queries if issparse(queries) else np.asarray(queries)
-        return np.vstack(
-            [self.between(queries[i : i + 1], self.X) for i in range(queries.shape[0])]
-        )
-
-    def diagonal(self) -> Array:
-        return np.diagonal(self.X) if self.name == "precomputed" else diagonal(self.between, self.X)
-
-    def widths(self, rows: Array) -> list[Any]:
-        """Values of gamma to try, around one over the typical distance among these inputs."""
-        if self.name not in ("rbf", "laplacian", "chi2"):
-            return [None]
-        gaps = pairwise_distances(
-            take_rows(self.X, rows), metric="l2" if self.name == "rbf" else "l1"
-        )
-        gaps = gaps[gaps > 1e-6 * gaps.max()] ** (2 if self.name == "rbf" else 1)
-        return list(
-            3.0 ** np.array([0, -1, 1, -2, 2, -3, 3, 4]) / (np.median(gaps) if len(gaps) else 1)
-        )
+from .gram import Gram
 
 # %% ../../nbs/weights/ridge.ipynb #8e772e0f
 def _left_out_errors(gram: Array, embedding: Embedding, penalties: Array) -> Array:
@@ -141,6 +49,13 @@ def _largest(weights: Array, top: int, by_value: bool, need_sum: bool) -> Array:
     cut = np.zeros_like(weights)
     cut[kept] = weights[kept]
     return cut
+
+# %% ../../nbs/weights/ridge.ipynb #b92f56fc
+def _solve_in_blocks(factor: Array, similarities: Array) -> None:
+    for start in range(0, len(similarities), 24):
+        rows, block = similarities[start : start + 24], np.zeros((24, len(factor)))
+        block[: len(rows)] = rows
+        rows[:] = cho_solve((factor, False), block.T, check_finite=False).T[: len(rows)]
 
 # %% ../../nbs/weights/ridge.ipynb #12e7f737
 class KernelRidgeWeights(Weights):
@@ -204,16 +119,16 @@ class KernelRidgeWeights(Weights):
     def fit(self, X: Any, squared_distances: SquaredDistances | None = None) -> Self:
         self._check()
         with one_blas_thread():
-            gram = _Gram(self.kernel, X)
+            gram = Gram(self.kernel, X)
             exact = gram.count <= max(self.max_exact, self.n_neighbors)
             require_memory(
                 3 * gram.count**2 * exact, "The kernel matrix (lower max_exact to avoid it)"
             )
+            gram.gamma = None if self.gamma == "auto" else self.gamma
             self.gram_, self.halves_ = gram, None if exact else gram.diagonal() / 2
             self.gamma_, self.penalty_ = self._tuned(squared_distances)
             gram.gamma, self.encoder_ = self.gamma_, gram.encoder
             self.similarities_ = gram.to_all()
-            self.halves_ = None if exact else gram.diagonal() / 2
             self.factor_ = self._factor(np.arange(gram.count)) if exact else None
         return self
 
@@ -225,19 +140,25 @@ class KernelRidgeWeights(Weights):
         queries = self.gram_.read(X)
         require_memory(3 * count_rows(queries) * self.gram_.count, "The weights")
         with one_blas_thread():
-            # Query by query, so that not even round-off depends on the other queries.
             weights = np.array(self.similarities_(queries), order="C")
-            for row in weights:
-                rows = slice(None) if self.factor_ is not None else self._neighbours(row)
-                factor = self._factor(rows) if isinstance(rows, np.ndarray) else self.factor_
-                solved = cho_solve((factor, False), row[rows], check_finite=False)
-                row[:] = 0
-                row[rows] = solved + self.fit_intercept * (1 - solved.sum()) / len(solved)
+            if self.factor_ is None:
+                for row in weights:
+                    rows = self._neighbours(row)
+                    solved = cho_solve((self._factor(rows), False), row[rows], check_finite=False)
+                    row[:] = 0
+                    row[rows] = self._shifted(solved)
+            else:
+                _solve_in_blocks(self.factor_, weights)
+                weights = self._shifted(weights)
         top = limit if isinstance(self.top, str) else self.top
         if top or (need_sum and not self.fit_intercept):
             for row in weights:
                 row[:] = _largest(row, top or len(row), self.top_by == "value", need_sum)
         return weights
+
+    def _shifted(self, weights: Array) -> Array:
+        missing = (1 - weights.sum(axis=-1, keepdims=True)) / weights.shape[-1]
+        return np.asarray(weights + self.fit_intercept * missing)
 
     def _check(self) -> None:
         for name in ("penalty", "gamma"):
