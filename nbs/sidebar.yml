@@ -25,11 +25,7 @@ website:
           - experiments/qm9.ipynb
           - experiments/calibration.ipynb
           - experiments/questions.ipynb
-      - section: "Benchmarks"
-        contents:
-          - benchmarks/laplacian.ipynb
-          - benchmarks/fgw.ipynb
-          - benchmarks/neural.ipynb
+      - benchmarks.ipynb
       - section: "Graphs"
         contents:
           - graph.ipynb

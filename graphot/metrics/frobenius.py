@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..collection import Graphs
+from ..collection import Graphs, stacks_on_nodes
 from .base import Metric
 from .points import Points
 from .prepared import Prepared
@@ -18,7 +18,7 @@ from .results import Solution
 from .same_nodes import SameNodes
 from ..settings import check_magnitude, check_number
 from ..solvers.compiled import Array, kernel
-from ..solvers.laplacians import laplacian_of, project_frobenius, without_dust
+from ..solvers.laplacians import project_frobenius, without_dust
 
 # %% ../../nbs/metrics/frobenius.ipynb #b6300bd1
 class Frobenius(Metric):
@@ -52,21 +52,33 @@ class Power(Metric):
         return _Powers(self, graphs, like, self.exponent)
 
 # %% ../../nbs/metrics/frobenius.ipynb #bc8e06cc
-def _power(matrix: Array, exponent: float) -> Array:
+def _power(matrices: Array, exponent: float) -> Array:
     if exponent == 1:
-        return matrix
-    values, vectors = np.linalg.eigh(matrix)
-    values[values <= 1e-15 * len(values) * np.abs(values).max()] = 0
-    powered: Array = (vectors * values**exponent) @ vectors.T
-    return powered
+        return matrices
+    values, vectors = np.linalg.eigh(matrices)
+    values[values <= 1e-15 * values.shape[-1] * np.abs(values).max(axis=-1, keepdims=True)] = 0
+    vectors *= values[..., None, :] ** (exponent / 2)
+    return np.asarray(vectors @ vectors.mT)
 
 # %% ../../nbs/metrics/frobenius.ipynb #8347d868
 @kernel
-def _fold(matrix: Array, point: Array) -> None:
-    for a in range(len(matrix)):
-        row = point[a * (a + 1) // 2 :]
-        for b in range(a + 1):
-            row[b] = matrix[a, b]
+def _make_laplacians(stack: Array) -> None:
+    for matrix in stack:
+        for a in range(len(matrix)):
+            row, degree = matrix[a], 0.0
+            for b in range(len(row)):
+                degree += row[b]
+                row[b] = 0.0 - row[b]
+            row[a] = degree
+
+
+@kernel
+def _fold(stack: Array, points: Array) -> None:
+    for i in range(len(stack)):
+        for a in range(stack.shape[1]):
+            source, target = stack[i, a], points[i, a * (a + 1) // 2 :]
+            for b in range(a + 1):
+                target[b] = source[b]
 
 
 @kernel
@@ -84,12 +96,15 @@ class _Powers(SameNodes, Points):
         super().__init__(metric, graphs, like, copies=0.5)
         self.exponent, k = exponent, len(self.nodes)
         self.points = np.empty((len(graphs), k * (k + 1) // 2))
-        self.counts = np.empty(self.points.shape[1])
-        _fold(2 - np.eye(k), self.counts)
-        for point, weights in zip(self.points, self.weights(), strict=True):
-            _fold(_power(laplacian_of(weights), exponent), point)
+        self.counts, done = np.full(self.points.shape[1], 2.0), 0
+        diagonal = np.cumsum(np.arange(1, k + 1)) - 1
+        self.counts[diagonal] = 1
+        for stack in stacks_on_nodes(graphs, self.nodes):
+            _make_laplacians(stack)
+            _fold(_power(stack, exponent), self.points[done:])
+            done += len(stack)
         # Distances square the points, and a barycenter undoes their power.
-        check_magnitude(graphs.argument, self.points.max(), 2 / min(exponent, 1))
+        check_magnitude(graphs.argument, self.points[:, diagonal].max(), 2 / min(exponent, 1))
         self.pair_seconds = 3e-10 * len(self.counts)
 
     def solve_edges(self, weights: Array, trace: bool) -> Solution:

@@ -28,6 +28,18 @@ def _gaps(first: Array, rows: Array, second: Array, columns: Array, counts: Arra
 
 
 @kernel
+def _centre(points: Array, centre: Array, scale: Array, out: Array) -> Array:
+    norms = np.empty(len(points))
+    for i in range(len(points)):
+        source, target, total = points[i], out[i], 0.0
+        for j in range(len(centre)):
+            target[j] = (source[j] - centre[j]) * scale[j]
+            total += target[j] ** 2
+        norms[i] = total
+    return norms
+
+
+@kernel
 def _from_products(products: Array, first: Array, second: Array) -> None:
     """Turn inner products into squared distances, or into -1 where they cancel."""
     for i in range(len(first)):
@@ -85,6 +97,5 @@ class Points(Prepared):
 
     def centred(self, centre: Array) -> tuple[Array, Array]:
         """The points about a centre, in plain Euclidean space, and their squared lengths."""
-        points = self.points - centre
-        points *= np.sqrt(self.counts)
-        return points, np.einsum("ij,ij->i", points, points)
+        centred = np.empty_like(self.points)
+        return centred, _centre(self.points, centre, np.sqrt(self.counts), centred)

@@ -18,7 +18,7 @@ from .base import Metric
 from .packing import check_comparable, mean_size, pack_of
 from .prepared import Prepared
 from .results import Solution
-from ..settings import check_number
+from ..settings import check_magnitude, check_number
 from ..solvers.annealing import anneal
 from ..solvers.colours import Histograms, histograms, index_of, overlaps
 from ..solvers.compiled import Array
@@ -52,7 +52,9 @@ class Binned(Prepared):
 def _packed(graphs: Graphs, like: Prepared | None, radius: int, canonical: bool = False) -> Pack:
     check_number("radius", radius, high=100, whole=True)
     check_comparable(graphs, like.graphs if like else graphs)
-    return pack_of(graphs, canonical)
+    pack = pack_of(graphs, canonical)
+    check_magnitude(graphs.argument, pack.structure.max(), 8)  # colours hash single precision
+    return pack
 
 # %% ../../nbs/metrics/subtrees.ipynb #9cdb3f5b
 class WeisfeilerLehman(Metric):
