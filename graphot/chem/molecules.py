@@ -14,9 +14,8 @@ import numpy as np
 from ..columns import listed
 from ..features import Features, one_hot, side_by_side
 from ..graph import Graph
-from ..metrics.packing import parts_of
+from ..metrics.subtrees import node_colours
 from ..settings import check_number
-from ..solvers.colours import colours_of
 from ..solvers.compiled import Array
 
 # %% ../../nbs/chem/molecules.ipynb #ef28d080
@@ -77,7 +76,7 @@ def _fine(molecule: Any, detail: float) -> Features:
 
 # %% ../../nbs/chem/molecules.ipynb #c9195476
 def _environments(graph: Graph, radius: int) -> Features:
-    colours = colours_of(parts_of(graph), radius)
+    colours = node_colours(graph, radius)
     parts = [one_hot(row.tolist(), f"radius {r}") for r, row in enumerate(colours)]
     columns = side_by_side(parts)
     return columns._replace(values=columns.values / (2 * radius + 2) ** 0.5)

@@ -45,7 +45,7 @@ def recolour(structure: Array, labels: Array, with_degree: bool, colours: Array)
 
 
 @kernel
-def colours_of(graph: Parts, radius: int, with_degree: bool = False) -> Array:
+def colours_of(graph: Parts, radius: int, with_degree: bool) -> Array:
     """Each node's colour at every radius from 0, of shape (radius + 1, n_nodes)."""
     colours = np.empty((radius + 1, len(graph[1])), np.int64)
     recolour(graph[0], label_colours(graph), with_degree, colours)

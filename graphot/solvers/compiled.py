@@ -10,6 +10,7 @@ import functools
 import os
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -37,8 +38,11 @@ def _compile(function: Function, inline: str = "never", nogil: bool = True) -> F
         # files after the function, so a new name for each version of the solvers prevents that.
         function.__qualname__ += f"_{_version()}"
     options = {"nogil": nogil, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
-    compiler = cast(Any, njit)(cache=cache, inline=inline, no_cfunc_wrapper=True, **options)
-    return cast(Function, compiler(function))
+    compiled = cast(Any, njit)(inline=inline, no_cfunc_wrapper=True, **options)(function)
+    if cache:
+        with suppress(RuntimeError):  # numba found no folder that it may write to
+            compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 def kernel(function: Function) -> Function:
