@@ -100,7 +100,7 @@ def test_edges_add_up():
     [
         (EDGES + ",,,\n,,,\n", {}),
         (EDGES.replace("\n", "\r\n"), {}),
-        (EDGES, {"dtype": {"trips": str, "source": "category"}}),
+        (EDGES, {"dtype": {"trips": str, "source": "category", "target": "category"}}),
         (EDGES.replace("-01-02", "/1/2").replace("-01-", "/1/"), {}),
     ],
 )

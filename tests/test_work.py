@@ -167,6 +167,18 @@ def test_the_last_thread_to_leave_gives_blas_its_threads_back(two_blas_threads):
         assert blas_threads() == {2}
 
 
+def test_freshly_compiled_and_cached_code_agree(tmp_path):
+    code = (
+        "import graphot; graphs = graphot.datasets.make_block_models(40, random_state=0).graphs;"
+        "print(graphot.pairwise_distances(graphs, metric='fgw').sum().hex())"
+    )
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    fresh, cached = (
+        subprocess.check_output([sys.executable, "-c", code], env=environment) for _ in range(2)
+    )
+    assert fresh == cached and any(tmp_path.rglob("*.nbc"))
+
+
 LONG_CALLS = """
 import sys, time, numpy as np, graphot
 from graphot.datasets import make_block_models

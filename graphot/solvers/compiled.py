@@ -38,6 +38,9 @@ def _compile(function: Function, inline: str = "never", nogil: bool = True) -> F
         # files after the function, so a new name for each version of the solvers prevents that.
         function.__qualname__ += f"_{_version()}"
     options = {"nogil": nogil, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+    # Each caller gets its own copy of what it calls. Shared copies round differently, and which
+    # one is used would depend on whether it was compiled or loaded.
+    options["forceinline"] = nogil
     compiled = cast(Any, njit)(inline=inline, no_cfunc_wrapper=True, **options)(function)
     if cache:
         with suppress(RuntimeError):  # numba found no folder that it may write to
