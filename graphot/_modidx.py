@@ -659,6 +659,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                           'graphot.models.templates.starting_templates': ( 'models/templates.html#starting_templates',
                                                                                            'graphot/models/templates.py')},
             'graphot.plot.networks': { 'graphot.plot.networks.draw_edges': ('plot/networks.html#draw_edges', 'graphot/plot/networks.py'),
+                                       'graphot.plot.networks.draw_legend': ('plot/networks.html#draw_legend', 'graphot/plot/networks.py'),
                                        'graphot.plot.networks.draw_nodes': ('plot/networks.html#draw_nodes', 'graphot/plot/networks.py'),
                                        'graphot.plot.networks.edge_scale': ('plot/networks.html#edge_scale', 'graphot/plot/networks.py'),
                                        'graphot.plot.networks.graph': ('plot/networks.html#graph', 'graphot/plot/networks.py'),

@@ -102,12 +102,12 @@ class Job(Progress):
         count, size = len(items[0]), max(1, int((0.1 if self.local else 1) / seconds_each))
         if shared := self.workers > 1 and count > 1 and count * seconds_each > 0.01:
             size = min(size, -(-count // self.workers))
-        chunks = [slice(start, min(start + size, count)) for start in range(0, count, size)]
-        tasks = (partial(self.task, *(each[chunk] for each in items)) for chunk in chunks)
+        starts = range(0, count, size)
+        tasks = (partial(self.task, *(each[i : i + size] for each in items)) for i in starts)
         results = self._spread(tasks) if shared else map(self._here, tasks)
-        for result, chunk in zip(results, chunks, strict=True):
-            self.advance(chunk.stop - chunk.start)
-            yield chunk, result
+        for result, start in zip(results, starts, strict=True):
+            self.advance(done := min(size, count - start))
+            yield slice(start, start + done), result
 
     def _here(self, task: Callable[..., Any]) -> Any:
         with one_blas_thread():

@@ -29,7 +29,9 @@ from graphot import (
     barycenter,
     distance,
     pairwise_distances,
+    squared_errors,
 )
+from graphot.datasets import make_block_models
 
 pytestmark = pytest.mark.filterwarnings("ignore::graphot.ExtrapolationWarning")
 
@@ -194,3 +196,12 @@ def test_extreme_weights_give_a_valid_answer_or_an_error_that_says_why(metric, g
     else:
         assert_valid(result.graph)
         assert np.isfinite(found).all() and np.isfinite(result.objective)
+
+
+@pytest.mark.parametrize(
+    "metric", [SubtreeCounts(), WeisfeilerLehman(), EnvironmentTransport()], ids=str
+)
+def test_single_pairs_in_a_large_collection_match_the_matrix(metric):
+    graphs = make_block_models(120, n_nodes=(4, 9), random_state=0).graphs
+    matrix = pairwise_distances(graphs, graphs[::-1], metric, squared=True)
+    assert_array_equal(squared_errors(graphs, graphs[::-1], metric), matrix.diagonal())

@@ -62,14 +62,17 @@ def _power(matrices: Array, exponent: float) -> Array:
 
 # %% ../../nbs/metrics/frobenius.ipynb #8347d868
 @kernel
-def _make_laplacians(stack: Array) -> None:
+def _make_laplacians(stack: Array) -> float:
+    """In place. Return the largest degree."""
+    largest = 0.0
     for matrix in stack:
         for a in range(len(matrix)):
             row, degree = matrix[a], 0.0
             for b in range(len(row)):
                 degree += row[b]
                 row[b] = 0.0 - row[b]
-            row[a] = degree
+            row[a], largest = degree, max(largest, degree)
+    return largest
 
 
 @kernel
@@ -96,15 +99,13 @@ class _Powers(SameNodes, Points):
         super().__init__(metric, graphs, like, copies=0.5)
         self.exponent, k = exponent, len(self.nodes)
         self.points = np.empty((len(graphs), k * (k + 1) // 2))
-        self.counts, done = np.full(self.points.shape[1], 2.0), 0
-        diagonal = np.cumsum(np.arange(1, k + 1)) - 1
-        self.counts[diagonal] = 1
+        self.counts, done, largest = np.full(self.points.shape[1], 2.0), 0, 0.0
+        self.counts[np.cumsum(np.arange(1, k + 1)) - 1] = 1
         for stack in stacks_on_nodes(graphs, self.nodes):
-            _make_laplacians(stack)
+            largest = max(largest, _make_laplacians(stack))
             _fold(_power(stack, exponent), self.points[done:])
             done += len(stack)
-        # Distances square the points, and a barycenter undoes their power.
-        check_magnitude(graphs.argument, self.points[:, diagonal].max(), 2 / min(exponent, 1))
+        check_magnitude(graphs.argument, largest, 2 * max(exponent, 1))
         self.pair_seconds = 3e-10 * len(self.counts)
 
     def solve_edges(self, weights: Array, trace: bool) -> Solution:

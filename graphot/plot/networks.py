@@ -99,6 +99,13 @@ def label_colours(graphs: Sequence[Graph]) -> dict[Hashable, Any]:
     return {name: palette((i + 1) % palette.N) for i, name in enumerate(names)}
 
 
+def draw_legend(ax: Axes, colours: dict[Hashable, Any]) -> None:
+    if 1 < len(colours) <= 12:
+        handles = [Patch(color=colour, label=literal(name)) for name, colour in colours.items()]
+        style: dict[str, Any] = {"frameon": False, "fontsize": "small", "handlelength": 0.8}
+        ax.legend(handles=handles, loc="center right", bbox_to_anchor=(0, 0.5), **style)
+
+
 def draw_nodes(ax: Axes, graph: Graph, points: Array, colours: dict[Hashable, Any]) -> None:
     radius = min(0.11, 0.32 / graph.n_nodes**0.5) * (1 if colours else 0.65)
     values, names, _ = graph.columns or (np.empty((graph.n_nodes, 0)), (), ())
@@ -169,18 +176,7 @@ def graphs(
     figure = axes[0].figure
     if not all(np.isin(each, (0, 1)).all() for each in edges):
         figure.colorbar(scale, ax=list(axes), label=literal(weight_label), shrink=0.7)
-    if 1 < len(node_colours) <= 12:
-        handles = [
-            Patch(color=colour, label=literal(name)) for name, colour in node_colours.items()
-        ]
-        axes[0].legend(
-            handles=handles,
-            loc="center right",
-            bbox_to_anchor=(0, 0.5),
-            frameon=False,
-            fontsize="small",
-            handlelength=0.8,
-        )
+    draw_legend(axes[0], node_colours)
     return axes
 
 
@@ -196,5 +192,5 @@ def write_names(
     for node, point in zip(nodes, points, strict=True):
         if which if isinstance(which, bool) else node in which:
             ax.annotate(
-                literal(node), point, (4, 4), textcoords="offset points", fontsize="small", bbox=box
+                literal(node), point, (7, 7), textcoords="offset points", fontsize="small", bbox=box
             )

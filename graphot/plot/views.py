@@ -23,6 +23,7 @@ from ..metrics.fgw import FGW
 from ..metrics.results import Barycenter
 from graphot.plot.networks import (
     draw_edges,
+    draw_legend,
     draw_nodes,
     edge_scale,
     label_colours,
@@ -39,10 +40,11 @@ def _heatmap(
 ) -> Any:
     (axes,) = new_axes(ax, size=(3.6, 3.2))
     image = axes.imshow(values, **style)
-    if len(nodes) <= 20:
-        names = [literal(node) for node in nodes]
-        axes.set_xticks(range(len(nodes)), names, rotation=90, fontsize="small")
-        axes.set_yticks(range(len(nodes)), names, fontsize="small")
+    # Names are written if they fit at 5 points or more.
+    if (size := min(axes.bbox.size) * 72 / axes.figure.dpi / len(nodes)) >= 5:
+        names, style = [literal(node) for node in nodes], {"fontsize": min(size, 8)}
+        axes.set_xticks(range(len(nodes)), names, rotation=90, **style)
+        axes.set_yticks(range(len(nodes)), names, **style)
     axes.set(xlabel="node", ylabel="node")
     axes.figure.colorbar(image, ax=axes, label=literal(label), shrink=0.8, format="%g")
     return axes
@@ -91,6 +93,7 @@ def plan(a: Any, b: Any, metric: FGW | None = None, *, ax: Axes | None = None) -
     widths = 1.8 * shares[i, j] / shares.max()
     axes.add_collection(LineCollection(lines, colors="0.5", alpha=0.5, linewidths=widths, zorder=0))
     axes.set_xlim(-2.6, 2.6)
+    draw_legend(axes, colours)
     return axes
 
 # %% ../../nbs/plot/views.ipynb #606462ac
@@ -101,6 +104,7 @@ def convergence(result: Barycenter, *, label: str | None = None, ax: Axes | None
         np.arange(1, result.n_iter + 1), result.history, marker=".", label=label and literal(label)
     )
     axes.set(xlabel="iteration", ylabel="objective")
+    axes.ticklabel_format(axis="y", useOffset=False)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     return axes
 
