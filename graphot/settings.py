@@ -6,7 +6,7 @@
 __all__ = ['MAX_NODES', 'check_number', 'check_magnitude', 'sizes_for']
 
 # %% ../nbs/settings.ipynb #b84c03c1
-from math import inf
+from math import inf, log10
 from numbers import Integral, Real
 from typing import Any
 
@@ -33,7 +33,7 @@ def check_number(
 # %% ../nbs/settings.ipynb #6dc8cba5
 def check_magnitude(name: str, largest: float, power: float = 2) -> None:
     """Refuse values whose powers leave the range of floating point."""
-    if largest and abs(np.log10(largest)) * power > 280:
+    if largest and abs(log10(largest)) * power > 280:
         raise ValueError(f"{name} has values of size {largest:.0e}, too far from 1. Rescale them.")
 
 # %% ../nbs/settings.ipynb #166bcc9a
