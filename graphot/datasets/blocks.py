@@ -44,7 +44,7 @@ def make_block_models(
     Returns
     -------
     data : Bunch
-        `X` has shape (n_samples, 1). `graphs` holds the random graphs, and `expected` the same
+        `.X` has shape (n_samples, 1). `.graphs` holds the random graphs, and `.expected` the same
         graphs with each edge replaced by its probability.
     """
     check_number("n_samples", n_samples, low=1, whole=True)

@@ -27,7 +27,7 @@ def load_flights(*, daily_only: bool = False) -> Bunch:
     Returns
     -------
     data : Bunch
-        `graphs` is a Series indexed by date. `X` has `saturday`, `temp_f`, `visibility_mi` and
+        `.graphs` is a Series indexed by date. `.X` has `saturday`, `temp_f`, `visibility_mi` and
         `precip_in`, and `covariates` adds `day_of_year` and `weekend`. `credit` names the source.
     """
     with (files("graphot") / "data" / "flights.csv").open() as file:

@@ -48,7 +48,7 @@ def residuals(model: Any, X: Any, graphs: Any, *, cv: Any = 10) -> pd.Series:
     Returns
     -------
     residuals : Series
-        On the index of `graphs`. A graph that no split holds out has NaN.
+        On the graphs' index. A graph that no split holds out has NaN.
     """
     checked, model = as_graphs(graphs), clone(model)
     check_paired(X, checked)
@@ -75,7 +75,7 @@ def influences(model: GraphRegressor, X: Any, top: int = 5) -> pd.DataFrame:
     Returns
     -------
     influences : DataFrame
-        With the `query`'s label or row, the training `graph`'s label or row, and its `weight`.
+        Its columns are "query" and training "graph", each a label or a row, and "weight".
     """
     check_number("top", top, low=1, whole=True)
     if not isinstance(model, GraphRegressor):

@@ -72,7 +72,8 @@ class Metric(BaseEstimator):
         # Changing a setting undoes the fit.
         fitted = getattr(self, "fitted_settings_", None)
         return fitted is not None and all(
-            getattr(self, name) is value or np.array_equal(getattr(self, name), value)
+            (now := getattr(self, name)) is value
+            or np.array_equal(np.asarray(now, object), np.asarray(value, object))
             for name, value in fitted.items()
         )
 

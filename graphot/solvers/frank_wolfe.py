@@ -94,7 +94,7 @@ def _at(matrix: Array, rows: Array, columns: Array, masses: Array) -> float:
 def descend(
     problem: Problem, plan: Array, tree: Array, tol: float, max_iter: int
 ) -> tuple[float, bool]:
-    """Improve `plan` in place, until a step gains less than `tol` of the cost.
+    """Improve the plan in place, until a step gains less than `tol` of the cost.
 
     Returns the cost, and whether that happened within `max_iter` steps.
     """

@@ -70,7 +70,7 @@ def _refine(work: Array, smoothing: float, scale: Array, tolerance: float) -> bo
 def add_roots(
     mean: Array, factors: Array, weights: Array, smoothing: float, tolerance: float, total: Array
 ) -> tuple[Array, float]:
-    """Add each weighted root to `total`, to within `tolerance` once divided by `mean`.
+    """Add each weighted root to `total`, to within `tolerance` once divided by Y.
 
     Returns the graphs that were left out as too hard, and the weighted sum of log det (P + c I)
     over the others (0 without smoothing).
