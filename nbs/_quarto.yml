@@ -4,7 +4,7 @@ project:
 
 format:
   html:
-    # These two settings keep the site free of fonts and scripts from other hosts.
+    # With these two settings, text and maths need nothing from other hosts.
     theme: default
     html-math-method: mathml
     css: styles.css
@@ -12,7 +12,7 @@ format:
     grid:
       body-width: 900px
       margin-width: 200px
-    code-overflow: scroll
+    code-overflow: wrap
 
 website:
   search: true

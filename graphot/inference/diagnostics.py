@@ -99,7 +99,7 @@ def interpolate(
 
     Parameters
     ----------
-    a, b : graphs
+    a, b : Graph, or anything that stands for one
         The two ends.
     t : float, or a sequence of them
         A sequence gives a list of graphs. Values outside [0, 1] extrapolate.
