@@ -48,17 +48,15 @@ def read_spectra(path: str | Path) -> pd.DataFrame:
         cause = " ".join(str(getattr(error, "message", error)).split())
         raise ValueError(
             f"{path}: cannot read spectrum {len(rows) + 1}: {cause}. An MGF file is UTF-8 "
-            "text, and each "
-            "peak is a mass and an intensity, with decimal points and a space between them."
+            "text, and each peak is a mass and an intensity, with decimal points and a space "
+            "between them."
         ) from None
     peaks = sum(len(row["mz"]) for row in rows)
     if not rows or (len(rows), peaks) != (kinds["BEGIN IONS"], kinds["peak"]):
         raise ValueError(
             f"{path}: read {len(rows)} of {kinds['BEGIN IONS']} spectra and {peaks} of "
-            f"{kinds['peak']} "
-            "peaks. Each spectrum must stand between BEGIN IONS and END IONS, in capitals, "
-            "and each "
-            "peak needs a mass and an intensity with a space between them."
+            f"{kinds['peak']} peaks. Each spectrum must stand between BEGIN IONS and END IONS, in "
+            "capitals, and each peak needs a mass and an intensity with a space between them."
         )
     return pd.DataFrame(rows)
 

@@ -59,7 +59,7 @@ def _packed(graphs: Graphs, like: Prepared | None, radius: int, canonical: bool 
 # %% ../../nbs/metrics/subtrees.ipynb #4911fba3
 def node_colours(graph: Graph, radius: int) -> Array:
     """Each node's colour at every radius from 0, of shape (radius + 1, n_nodes)."""
-    return colours_of(parts_of(graph), radius, False)
+    return colours_of(parts_of(graph), radius, with_degree=False)
 
 # %% ../../nbs/metrics/subtrees.ipynb #9cdb3f5b
 class WeisfeilerLehman(Metric):
@@ -75,9 +75,8 @@ class WeisfeilerLehman(Metric):
         self.radius = radius
 
     def prepare(self, graphs: Graphs, like: Prepared | None = None) -> Prepared:
-        return Binned(
-            self, graphs, histograms(_packed(graphs, like, self.radius), self.radius, False, False)
-        )
+        pack = _packed(graphs, like, self.radius)
+        return Binned(self, graphs, histograms(pack, self.radius, by_mass=False, with_degree=False))
 
     def from_overlaps(self, shared: Array, first: Array, second: Array) -> Array:
         """Squared distances, from each pair's overlap and each graph's overlap with itself."""
@@ -102,12 +101,9 @@ class EnvironmentTransport(Metric):
 
     def prepare(self, graphs: Graphs, like: Prepared | None = None) -> Prepared:
         check_number("rate", self.rate)
-        return Binned(
-            self,
-            graphs,
-            histograms(_packed(graphs, like, self.radius), self.radius, True, False),
-            least=True,
-        )
+        pack = _packed(graphs, like, self.radius)
+        bins = histograms(pack, self.radius, by_mass=True, with_degree=False)
+        return Binned(self, graphs, bins, least=True)
 
     def from_overlaps(self, shared: Array, first: Array, second: Array) -> Array:
         """Squared distances, from the mass that each pair shares."""
@@ -148,7 +144,8 @@ class SubtreeCounts(Metric):
 # %% ../../nbs/metrics/subtrees.ipynb #cf0427de
 class _Subtrees(Binned):
     def __init__(self, metric: SubtreeCounts, graphs: Graphs, pack: Pack) -> None:
-        super().__init__(metric, graphs, histograms(pack, metric.radius, False, True))
+        bins = histograms(pack, metric.radius, by_mass=False, with_degree=True)
+        super().__init__(metric, graphs, bins)
         self.pack, self.sizes = pack, pack.sizes
 
     def solve_seconds(self, count: int) -> float:

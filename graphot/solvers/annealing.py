@@ -9,7 +9,7 @@ __all__ = ['anneal']
 import numpy as np
 
 from .canonical import mix
-from .colours import label_colours, recolour
+from .colours import colours_of, label_colours, recolour
 from .compiled import Array, heed, inlined, kernel
 from .packs import Pack, unpack
 
@@ -28,10 +28,7 @@ def _average(
 ) -> tuple[Array, Array]:
     keys, values = np.zeros(size, np.int64), np.zeros(size)
     for k in range(len(used)):
-        graph = unpack(pack, used[k])
-        colours = np.empty((radius + 1, len(graph[1])), np.int64)
-        recolour(graph[0], label_colours(graph), True, colours)
-        for colour in colours.ravel():
+        for colour in colours_of(unpack(pack, used[k]), radius, with_degree=True).ravel():
             slot = _slot(keys, int(colour))
             keys[slot] = colour
             values[slot] += weights[k]
