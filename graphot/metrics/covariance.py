@@ -16,7 +16,7 @@ from ..graph import Graph
 from ..graph.collection import Graphs
 from ..inputs.parameters import check_magnitude, check_number
 from .base import Metric
-from .points import Points
+from .points import MatrixPoints
 from .prepared import Prepared
 from .results import Solution
 from ..runtime.resources import require_room
@@ -106,7 +106,7 @@ class _Covariances(Prepared[_M]):
         return self.node_set.graph(matrix)
 
 # %% ../../nbs/metrics/covariance.ipynb #428ef88a
-class _Logarithms(_Covariances[LogEuclidean], Points[LogEuclidean]):
+class _Logarithms(_Covariances[LogEuclidean], MatrixPoints[LogEuclidean]):
     def __init__(self, metric: LogEuclidean, graphs: Graphs, reference: Self | None = None) -> None:
         super().__init__(metric, graphs, reference)
         require_room(len(graphs), len(self.nodes), copies=0.5)

@@ -13,7 +13,7 @@ import numpy as np
 from ..graph.collection import Graphs
 from ..inputs.parameters import check_magnitude
 from .base import Metric
-from .points import Points
+from .points import MatrixPoints
 from .prepared import Prepared
 from .results import Solution
 from ..runtime.resources import require_memory
@@ -29,7 +29,7 @@ class Edges(Metric):
         return _Weights(self, graphs)
 
 # %% ../../nbs/metrics/edges.ipynb #51796e49
-class _Weights(Points[Edges]):
+class _Weights(MatrixPoints[Edges]):
     def __init__(self, metric: Edges, graphs: Graphs, reference: Self | None = None) -> None:
         super().__init__(metric, graphs, reference)
         pairs = self.node_set.pairs()

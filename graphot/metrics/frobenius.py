@@ -15,7 +15,7 @@ from ..graph.collection import Graphs
 from ..inputs.parameters import check_magnitude, check_number
 from .base import Metric
 from .laplacians import Undirected, check_support
-from .points import Points
+from .points import MatrixPoints
 from .prepared import Prepared
 from .results import Solution
 from ..runtime.resources import require_room
@@ -81,7 +81,7 @@ def _power(matrices: Array, exponent: float, refuse: Callable[[], None] | None =
     return np.asarray(vectors @ vectors.mT)
 
 # %% ../../nbs/metrics/frobenius.ipynb #13fe2242
-class _Powers(Points[Frobenius | Power]):
+class _Powers(MatrixPoints[Frobenius | Power]):
     def __init__(
         self, metric: Frobenius | Power, graphs: Graphs, reference: Self | None = None
     ) -> None:
