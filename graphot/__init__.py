@@ -6,10 +6,10 @@
 __all__ = ['Graph', 'graphs_from_edges', 'graphs_from_signals', 'graphs_to_edges', 'distance', 'pairwise_distances', 'barycenter',
            'Barycenter', 'Metric', 'Frobenius', 'Power', 'BuresWasserstein', 'EntropicBuresWasserstein', 'FGW', 'Edges',
            'CovarianceBures', 'LogEuclidean', 'WeisfeilerLehman', 'EnvironmentTransport', 'SubtreeCounts', 'Embedded',
-           'Weights', 'GlobalWeights', 'LocalWeights', 'ForestWeights', 'KernelRidgeWeights', 'CentredKernel',
-           'tanimoto_kernel', 'GraphRegressor', 'GraphScorer', 'squared_errors', 'top_k_accuracy', 'top_k_hits',
-           'ConvergenceWarning', 'ExtrapolationWarning', 'LostWeightWarning', 'VersionWarning', 'InfinitelyFarError',
-           'datasets', 'chem']
+           'Weights', 'LearnedWeights', 'GlobalWeights', 'LocalWeights', 'ForestWeights', 'KernelRidgeWeights',
+           'CentredKernel', 'tanimoto_kernel', 'GraphRegressor', 'GraphScorer', 'squared_errors', 'top_k_accuracy',
+           'top_k_hits', 'load', 'ConvergenceWarning', 'ExtrapolationWarning', 'LostWeightWarning', 'VersionWarning',
+           'UnseenLevelWarning', 'InfinitelyFarError', 'datasets', 'chem']
 
 # %% ../nbs/package.ipynb #c8b90025
 from importlib import import_module
@@ -22,6 +22,7 @@ from .geometry import barycenter, distance, pairwise_distances
 from .graph import Graph
 from .graph.signals import graphs_from_signals
 from .graph.tables import graphs_from_edges, graphs_to_edges
+from .inputs.column_kinds import UnseenLevelWarning
 from .metrics.base import Metric
 from .metrics.bures import BuresWasserstein, EntropicBuresWasserstein
 from .metrics.covariance import CovarianceBures, LogEuclidean
@@ -39,10 +40,12 @@ from .metrics.subtrees import EnvironmentTransport, SubtreeCounts, WeisfeilerLeh
 from .models.ranking import top_k_accuracy, top_k_hits
 from .models.regressor import GraphRegressor
 from .models.scoring import GraphScorer, squared_errors
+from .models.storage import load
 from .runtime.estimator import VersionWarning
 from .weights.base import Weights
 from .weights.forest import ForestWeights
 from .weights.kernels import CentredKernel, tanimoto_kernel
+from .weights.learned import LearnedWeights
 from .weights.linear import GlobalWeights, LocalWeights
 from .weights.ridge import KernelRidgeWeights
 
@@ -56,11 +59,11 @@ _all_ = [
     Metric, Frobenius, Power, BuresWasserstein, EntropicBuresWasserstein, FGW,
     Edges, CovarianceBures, LogEuclidean,
     WeisfeilerLehman, EnvironmentTransport, SubtreeCounts, Embedded,
-    Weights, GlobalWeights, LocalWeights, ForestWeights, KernelRidgeWeights,
+    Weights, LearnedWeights, GlobalWeights, LocalWeights, ForestWeights, KernelRidgeWeights,
     CentredKernel, tanimoto_kernel,
-    GraphRegressor, GraphScorer, squared_errors, top_k_accuracy, top_k_hits,
+    GraphRegressor, GraphScorer, squared_errors, top_k_accuracy, top_k_hits, load,
     ConvergenceWarning, ExtrapolationWarning, LostWeightWarning, VersionWarning,
-    InfinitelyFarError,
+    UnseenLevelWarning, InfinitelyFarError,
     datasets, chem,
 ]  # fmt: skip
 

@@ -67,8 +67,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     print(f"Fitting {len(X)} days of flights between {true.iloc[0].n_nodes} airports.")
     print("The first run also compiles the solver.", flush=True)
     predictions = {
-        "Bures-Wasserstein model": GraphRegressor("bures").fit(X, graphs).predict(X_test),
-        "Frobenius model": GraphRegressor("frobenius").fit(X, graphs).predict(X_test),
+        "Bures-Wasserstein model": GraphRegressor("bures", "global").fit(X, graphs).predict(X_test),
+        "Frobenius model": GraphRegressor("frobenius", "global").fit(X, graphs).predict(X_test),
         "Mean graph": [barycenter(graphs).graph] * len(true),
     }
     print(f"\nMean squared error on {len(true)} held-out days:")

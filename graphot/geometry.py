@@ -6,8 +6,11 @@
 __all__ = ['distance', 'pairwise_distances', 'barycenter']
 
 # %% ../nbs/geometry.ipynb #549e3627
+from collections.abc import Sequence
 from typing import Any
 
+from .graph import Graph
+from .graph.collection import as_collections, as_graphs
 from .metrics.base import Metric
 from .metrics.bures import BuresWasserstein, EntropicBuresWasserstein
 from .metrics.covariance import CovarianceBures, LogEuclidean
@@ -15,6 +18,7 @@ from .metrics.edges import Edges
 from .metrics.fgw import FGW
 from .metrics.frobenius import Frobenius, Power
 from .metrics.results import Barycenter
+from .metrics.same_nodes import is_numbered, node_labels
 from .runtime.types import Array
 
 # %% ../nbs/geometry.ipynb #1c31f2eb
@@ -30,14 +34,26 @@ _METRICS: dict[str, type[Metric]] = {
 }
 
 
-def as_metric(metric: str | Metric) -> Metric:
-    """The metric that a name stands for."""
+def _need_matching(graphs: Sequence[Graph]) -> bool:
+    if not all(map(is_numbered, {graph.nodes: graph for graph in graphs}.values())):
+        return False
+    labels = [node_labels(graph) for graph in graphs if graph.columns]
+    return (
+        len({graph.n_nodes for graph in graphs}) > 1
+        or any(graph._edges or hasattr(graph, "smiles") for graph in graphs)
+        or any(each != labels[0] for each in labels)
+    )
+
+
+def as_metric(metric: str | Metric, *collections: Sequence[Graph]) -> Metric:
+    """The metric that a name stands for. "auto" looks at the graphs."""
     if isinstance(metric, Metric):
         return metric
-    if not isinstance(metric, str) or metric.lower() not in _METRICS:
-        raise ValueError(
-            f"metric must be one of {list(_METRICS)} or a Metric object, not {metric!r}."
-        )
+    names = ["auto", *_METRICS]
+    if not isinstance(metric, str) or metric.lower() not in names:
+        raise ValueError(f"metric must be one of {names} or a Metric object, not {metric!r}.")
+    if metric.lower() == "auto":
+        return FGW() if _need_matching([g for each in collections for g in each]) else Edges()
     return _METRICS[metric.lower()]()
 
 # %% ../nbs/geometry.ipynb #e1d1f3a5
@@ -53,7 +69,8 @@ def distance(a: Any, b: Any, metric: str | Metric = "bures", *, squared: bool = 
     squared : bool
         Return the square.
     """
-    return as_metric(metric).distance(a, b, squared=squared)
+    first, second = as_collections(a=[a], b=[b])
+    return as_metric(metric, first, second).distance(first[0], second[0], squared=squared)
 
 # %% ../nbs/geometry.ipynb #159818ad
 def pairwise_distances(
@@ -81,7 +98,8 @@ def pairwise_distances(
     -------
     distances : array of shape (len(A), len(B))
     """
-    return as_metric(metric).pairwise_distances(A, B, squared=squared, n_jobs=n_jobs)
+    sides = as_collections(A=A) if B is None else as_collections(A=A, B=B)
+    return as_metric(metric, *sides).pairwise_distances(*sides, squared=squared, n_jobs=n_jobs)
 
 # %% ../nbs/geometry.ipynb #2500dde3
 def barycenter(
@@ -106,4 +124,5 @@ def barycenter(
     result : Barycenter
         The graph is `result.graph`.
     """
-    return as_metric(metric).barycenter(graphs, weights, n_nodes=n_nodes)
+    checked = as_graphs(graphs)
+    return as_metric(metric, checked).barycenter(checked, weights, n_nodes=n_nodes)

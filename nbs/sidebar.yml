@@ -15,6 +15,7 @@ website:
           - guides/cluster.ipynb
       - section: "Experiments"
         contents:
+          - experiments/defaults.ipynb
           - experiments/papers.ipynb
           - experiments/toy.ipynb
           - experiments/topologies.ipynb
@@ -40,6 +41,7 @@ website:
           - models/templates.ipynb
           - models/scoring.ipynb
           - models/ranking.ipynb
+          - models/storage.ipynb
           - models/base.ipynb
       - section: "Metrics"
         contents:
@@ -56,10 +58,14 @@ website:
       - section: "Weights"
         contents:
           - weights/base.ipynb
+          - weights/learned.ipynb
+          - weights/likelihood.ipynb
+          - weights/learned_inputs.ipynb
           - weights/linear.ipynb
           - weights/ridge.ipynb
           - weights/kernels.ipynb
           - weights/gram.ipynb
+          - weights/kernel_solve.ipynb
           - weights/forest.ipynb
       - section: "Inference"
         contents:
@@ -131,7 +137,9 @@ website:
         contents:
           - inputs/columns.ipynb
           - inputs/frames.ipynb
+          - inputs/column_kinds.ipynb
           - inputs/covariates.ipynb
+          - inputs/blocks.ipynb
           - inputs/parameters.ipynb
           - features.ipynb
           - graph/index.ipynb
@@ -150,6 +158,7 @@ website:
           - runtime/work.ipynb
           - runtime/sampling.ipynb
           - runtime/estimator.ipynb
+          - models/plain_data.ipynb
           - demo.ipynb
           - package.ipynb
           - showdoc.ipynb

@@ -69,7 +69,9 @@ def excess(found, matrices, shares, metric):
     ],
 )
 def test_five_topologies(x, least):
-    (result,) = GraphRegressor().fit([1, 2, 3, 4, 5], TOPOLOGIES).predict_barycenters([x])
+    (result,) = (
+        GraphRegressor("bures", "global").fit([1, 2, 3, 4, 5], TOPOLOGIES).predict_barycenters([x])
+    )
     assert result.converged
     assert result.objective == pytest.approx(least, abs=1e-6)
 
@@ -77,7 +79,7 @@ def test_five_topologies(x, least):
 @pytest.mark.parametrize("x", [6, 8, 30])
 def test_far_extrapolation_is_bounded(x):
     with pytest.warns(ExtrapolationWarning, match="local"):
-        (graph,) = GraphRegressor().fit([1, 2, 3, 4, 5], TOPOLOGIES).predict([x])
+        (graph,) = GraphRegressor("bures", "global").fit([1, 2, 3, 4, 5], TOPOLOGIES).predict([x])
     assert graph.adjacency.min() == 0 and graph.adjacency.max() == pytest.approx(10)
 
 
@@ -115,7 +117,7 @@ def test_real_data_reaches_the_minimum(dataset, name, support):
     X, graphs = data.X, data.graphs
     if name.startswith("flights"):  # the oracle needs hundreds of passes
         X, graphs = X.iloc[::9], graphs.iloc[::9]
-    model = GraphRegressor(BuresWasserstein(support=support)).fit(X, graphs)
+    model = GraphRegressor(BuresWasserstein(support=support), "global").fit(X, graphs)
     (found,), (shares,) = model.predict(X.iloc[[22]]), model.weights_.transform(X.iloc[[22]])
     assert abs(excess(found, stack(graphs), shares, model.metric_)) < 1e-6
     assert (model.metric_.background_ > 0) == (name in ("flights", "workplace"))
@@ -123,7 +125,7 @@ def test_real_data_reaches_the_minimum(dataset, name, support):
 
 def test_mice_meet_the_optimality_conditions(dataset):
     mice = dataset("mice")
-    model = GraphRegressor(BuresWasserstein(support="all")).fit(mice.X, mice.graphs)
+    model = GraphRegressor(BuresWasserstein(support="all"), "global").fit(mice.X, mice.graphs)
     weights, (shares,) = (
         model.predict(mice.X[:1])[0].adjacency,
         model.weights_.transform(mice.X[:1]),
@@ -161,7 +163,7 @@ def test_awkward_shapes_reach_the_minimum(shape, seed, pairs):
 @pytest.mark.parametrize("name", ["taxi", "states", "flights52", "mice"])
 def test_unconstrained_mean_agrees_with_pyriemann(dataset, name):
     data = dataset(name)
-    model = GraphRegressor(BuresWasserstein(allow_negative=True)).fit(data.X, data.graphs)
+    model = GraphRegressor(BuresWasserstein(allow_negative=True), "global").fit(data.X, data.graphs)
     (found,), (shares,) = model.predict(data.X[7:8]), model.weights_.transform(data.X[7:8])
     covariances = covariance(stack(data.graphs))
     unit = covariances.max()
@@ -193,7 +195,9 @@ def test_one_odd_taxi_day_does_little_harm(dataset, fault):
     X = taxi.X[["MTWT", "FS"]]
     clean, dirty = (
         squared_errors(
-            graphs[100:], GraphRegressor().fit(X[:100], train).predict(X[100:130]), "frobenius"
+            graphs[100:],
+            GraphRegressor("bures", "global").fit(X[:100], train).predict(X[100:130]),
+            "frobenius",
         ).mean()
         for train in (graphs[:100], odd)
     )
@@ -256,9 +260,9 @@ def test_a_fitted_background_stays_until_a_setting_changes():
 
 def test_memory_stays_near_the_input():
     graphs, X = random_graphs(0, 150, 60), np.arange(150)
-    GraphRegressor().fit(X[:5], graphs[:5]).predict([1])
+    GraphRegressor("bures", "global").fit(X[:5], graphs[:5]).predict([1])
     tracemalloc.start()
-    GraphRegressor().fit(X, graphs).predict([1, 2])
+    GraphRegressor("bures", "global").fit(X, graphs).predict([1, 2])
     pairwise_distances(graphs[:40], graphs)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()

@@ -179,7 +179,7 @@ def test_the_way_back_to_rdkit(smiles):
 
 def test_molecules_with_one_skeleton_are_ranked_apart():
     molecules = [chem.from_smiles(each) for each in ["CCCO", "C=CCO"]]
-    model = GraphRegressor(chem.Fingerprint()).fit([0, 1], molecules)
+    model = GraphRegressor(chem.Fingerprint(), "global").fit([0, 1], molecules)
     assert [order[0] for order in model.rank([0, 1], molecules)] == [0, 1]
 
 

@@ -24,6 +24,7 @@ from graphot import (
     Graph,
     GraphRegressor,
     KernelRidgeWeights,
+    LearnedWeights,
     LocalWeights,
     Power,
     SubtreeCounts,
@@ -64,6 +65,8 @@ RULES = [
     KernelRidgeWeights(),
     KernelRidgeWeights(max_exact=0, n_neighbors=4),
     ForestWeights(10),
+    LearnedWeights(),
+    LearnedWeights(max_exact=0, n_neighbors=4),
     Nearest(),
 ]
 every_metric = pytest.mark.parametrize(("metric", "power"), METRICS, ids=lambda m: str(m)[:24])

@@ -51,15 +51,15 @@ def test_same_nodes_brings_the_checks_and_edge_effects():
     x, matrices = np.linspace(0, 1, 40), random_graphs(0, 40, 4, spread=0.1)
     matrices[:, [1, 3], [3, 1]] += x[:, None]
     graphs, options = shuffled(matrices, list("abcd")), {"n_bootstrap": 20, "random_state": 0}
-    best = edge_effects(GraphRegressor(LogCounts()), x, graphs, 0, **options).iloc[0]
+    best = edge_effects(GraphRegressor(LogCounts(), "global"), x, graphs, 0, **options).iloc[0]
     assert {best.source, best.target} == {"b", "d"} and best.effect == pytest.approx(1, abs=0.2)
     with pytest.raises(ValueError, match="same_nodes = True"):
-        edge_effects(GraphRegressor(AnyNodes()), x, graphs, 0, **options)
+        edge_effects(GraphRegressor(AnyNodes(), "global"), x, graphs, 0, **options)
 
 
 @pytest.mark.parametrize("metric", [LogCounts(), AnyNodes()], ids=str)
 def test_an_ignored_size_is_an_error(metric):
-    model = GraphRegressor(metric).fit([0, 1], random_graphs(0, 2, 3))
+    model = GraphRegressor(metric, "global").fit([0, 1], random_graphs(0, 2, 3))
     assert model.predict([0], n_nodes=3)[0].n_nodes == 3
     with pytest.raises(ValueError, match="n_nodes=7"):
         model.predict([0], n_nodes=7)

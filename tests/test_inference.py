@@ -21,7 +21,7 @@ from graphot.inference import (
     residuals,
 )
 
-FLAT = GraphRegressor("frobenius")
+FLAT = GraphRegressor("frobenius", "global")
 
 
 def points(graphs):
@@ -134,7 +134,9 @@ def test_balls_cover_at_the_stated_rate():
 
 def test_a_disconnected_graph_is_outside_every_bures_ball():
     graphs = random_graphs(0, 41, 4, spread=0.1)
-    conformal = ConformalRegressor(GraphRegressor(), 0.8, 0).fit(np.arange(41), graphs)
+    conformal = ConformalRegressor(GraphRegressor("bures", "global"), 0.8, 0).fit(
+        np.arange(41), graphs
+    )
     assert conformal.contains([5, 5], [conformal.predict([5])[0], np.zeros((4, 4))]).tolist() == [
         True,
         False,
@@ -205,7 +207,9 @@ def test_residuals_are_held_out():
 
 
 def test_influences_are_the_largest_weights():
-    found = influences(GraphRegressor().fit([2, 4, 6, 8], random_graphs(0, 4, 3)), [9], top=3)
+    found = influences(
+        GraphRegressor("bures", "global").fit([2, 4, 6, 8], random_graphs(0, 4, 3)), [9], top=3
+    )
     assert found.graph.tolist() == [3, 2, 0] and np.allclose(found.weight, [0.85, 0.45, -0.35])
 
 

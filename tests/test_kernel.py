@@ -160,7 +160,7 @@ def test_no_pair_is_solved_twice():
             return float(((a.adjacency - b.adjacency) ** 2).sum())
 
     graphs, pool = random_graphs(0, 6, 3), random_graphs(1, 4, 3)
-    GraphRegressor(Counting()).fit(np.arange(6), graphs).rank(
+    GraphRegressor(Counting(), "global").fit(np.arange(6), graphs).rank(
         [0.1, 2.3], [pool[:3], [*map(Graph, pool), pool[0]]]
     )
     assert len(seen) == len(set(seen)) == 24

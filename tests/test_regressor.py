@@ -29,7 +29,7 @@ from graphot import (
     barycenter,
 )
 
-RULES = ["global", "local", "kernel_ridge", "forest"]
+RULES = ["learned", "global", "local", "kernel_ridge", "forest"]
 METRICS = ["frobenius", "power", "bures", "entropic_bures"]
 seeds = st.integers(0, 10_000)
 
@@ -83,7 +83,7 @@ def test_local_weights_stay_tame_with_few_neighbours(kernel, seed, count, width,
 def test_tuned_local_weights_follow_a_wave():
     x = np.linspace(0, 10, 120)
     graphs = (2 + np.sin(2 * x))[:, None, None] * random_graphs(0, 120, 6, spread=0.1)
-    local, line = (GraphRegressor(weights=w).fit(x[::2], graphs[::2]) for w in ("local", "global"))
+    local, line = (GraphRegressor("bures", w).fit(x[::2], graphs[::2]) for w in ("local", "global"))
     assert local.score(x[1::2], graphs[1::2]) > 0.9 and line.score(x[1::2], graphs[1::2]) < 0.1
 
 
@@ -134,7 +134,7 @@ def test_tiny_problems(metric, weights, count, width, n_nodes):
 
 def test_frobenius_score_is_the_usual_r2():
     X, graphs = problem()
-    model = GraphRegressor("frobenius").fit(X[:30], graphs[:30])
+    model = GraphRegressor("frobenius", "global").fit(X[:30], graphs[:30])
     true, predicted = (
         [g.laplacian.ravel() for g in gs] for gs in (graphs[30:], model.predict(X[30:]))
     )
@@ -144,14 +144,14 @@ def test_frobenius_score_is_the_usual_r2():
 
 def test_score_copes_with_disconnected_true_graphs():
     (X, graphs), (_, sparse) = problem(), problem(density=0.3)
-    model = GraphRegressor().fit(X, graphs)
+    model = GraphRegressor("bures", "global").fit(X, graphs)
     assert -np.inf < model.score(X, sparse) < 0 and model.metric_.background_ == 0
 
 
 def test_model_selection():
     X, graphs = problem(density=0.4)
     scorer = GraphScorer(BuresWasserstein().fit(graphs))
-    pipeline = make_pipeline(StandardScaler(), GraphRegressor())
+    pipeline = make_pipeline(StandardScaler(), GraphRegressor("bures", "global"))
     for inputs in (X[["heat"]], X[["heat"]].reset_index(drop=True)):
         scores = cross_validate(pipeline, inputs, graphs, scoring=scorer, error_score="raise")
         for score, (train, test) in zip(scores["test_score"], KFold().split(X), strict=True):
@@ -173,9 +173,11 @@ def test_model_selection():
 def test_mislabelled_rows_are_refused():
     X, graphs = problem()
     with pytest.raises(ValueError, match=r"graphs\.loc\[X\.index\]"):
-        GraphRegressor().fit(X[::-1], graphs)
+        GraphRegressor("bures", "global").fit(X[::-1], graphs)
     with pytest.raises(ValueError, match="different indexes"):
-        GraphRegressor().fit(X.reset_index(drop=True)[::-1], graphs.reset_index(drop=True))
+        GraphRegressor("bures", "global").fit(
+            X.reset_index(drop=True)[::-1], graphs.reset_index(drop=True)
+        )
 
 
 def test_import_is_light():

@@ -20,6 +20,7 @@ ESTIMATORS = [
     graphot.Embedded(len),
     chem.Fingerprint(),
     graphot.GlobalWeights(),
+    graphot.LearnedWeights(),
     graphot.LocalWeights(),
     graphot.ForestWeights(),
     graphot.KernelRidgeWeights(),
@@ -76,7 +77,10 @@ DO_NOT_APPLY = {
 
 
 @estimator_checks.parametrize_with_checks(
-    [OneEdge("frobenius", rule) for rule in ("global", "local", "kernel_ridge", "forest")],
+    [
+        OneEdge("frobenius", rule)
+        for rule in ("learned", "global", "local", "kernel_ridge", "forest")
+    ],
     expected_failed_checks=lambda _: DO_NOT_APPLY,
 )
 def test_checks_with_data(estimator, check):

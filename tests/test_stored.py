@@ -46,7 +46,7 @@ def test_a_graph_from_the_future_is_refused():
 @pytest.mark.parametrize(
     "model",
     [
-        GraphRegressor("frobenius").fit([0, 1], [1 - np.eye(2)] * 2),
+        GraphRegressor("frobenius", "global").fit([0, 1], [1 - np.eye(2)] * 2),
         graphot.NeuralGraphRegressor(),
         ConformalRegressor(None),
         chem.MetaboliteIdentifier(),

@@ -75,7 +75,7 @@ def client():
 
 def every_kind_of_work():
     bures, ridge = GraphRegressor("bures", "forest"), GraphRegressor("fgw", "kernel_ridge")
-    ranker = GraphRegressor(EnvironmentTransport()).fit(BLOCKS.X, BLOCKS.graphs)
+    ranker = GraphRegressor(EnvironmentTransport(), "global").fit(BLOCKS.X, BLOCKS.graphs)
     neural = NeuralGraphRegressor(2, max_epochs=1, random_state=0).fit(BLOCKS.X, BLOCKS.graphs)
     pool = make_block_models(150, n_nodes=(10, 12), random_state=1).graphs
     return [
@@ -86,8 +86,10 @@ def every_kind_of_work():
         pairwise_distances(random_graphs(1, 1500, 10), metric="frobenius"),
         ridge.candidate_scores([1.5, 4], pool[:20]),
         ranker.candidate_scores([1.5, 4], pool),
-        permutation_test(GraphRegressor("frobenius"), X, GRAPHS, random_state=0).null,
-        edge_effects(GraphRegressor("power"), X, GRAPHS, 0, n_bootstrap=10, random_state=0).low,
+        permutation_test(GraphRegressor("frobenius", "global"), X, GRAPHS, random_state=0).null,
+        edge_effects(
+            GraphRegressor("power", "global"), X, GRAPHS, 0, n_bootstrap=10, random_state=0
+        ).low,
     ]
 
 
@@ -101,7 +103,7 @@ def test_threads_processes_and_a_cluster_give_the_results_of_one_thread(client):
 
 def test_the_fitted_state_reaches_each_worker_once(client, tmp_path):
     metric, graphs = Watched(tmp_path), random_graphs(0, 4000, 2)
-    model = GraphRegressor(metric).fit(np.arange(4000), graphs)
+    model = GraphRegressor(metric, "global").fit(np.arange(4000), graphs)
     with joblib.parallel_config(backend="dask"):
         model.predict(np.arange(12))
     workers = {pid for pid, *_ in metric.noted("ran")}
@@ -124,13 +126,15 @@ def test_errors_and_warnings_come_home(client):
         with pytest.warns(ConvergenceWarning, match="max_iter=1"):
             pairwise_distances(BLOCKS.graphs, metric=FGW(max_iter=1, tol=0))
         with pytest.raises(ValueError, match="keeps the graphs' own 20 nodes"):
-            GraphRegressor().fit(X, GRAPHS).predict(X, n_nodes=3)
+            GraphRegressor("bures", "global").fit(X, GRAPHS).predict(X, n_nodes=3)
 
 
 def test_cross_validation_runs_on_a_cluster(client):
-    expected = cross_val_score(GraphRegressor(), X, GRAPHS, cv=3)
+    expected = cross_val_score(GraphRegressor("bures", "global"), X, GRAPHS, cv=3)
     with joblib.parallel_config(backend="dask"):
-        assert_array_equal(cross_val_score(GraphRegressor(), X, GRAPHS, cv=3), expected)
+        assert_array_equal(
+            cross_val_score(GraphRegressor("bures", "global"), X, GRAPHS, cv=3), expected
+        )
 
 
 def blas_threads():
@@ -205,7 +209,7 @@ except KeyboardInterrupt:
         ("graphot.pairwise_distances(graphs * 99, metric='fgw')", "20, 200", 0),
         ("graphot.distance(*graphs[:2], graphot.FGW(n_starts=9999 if n > 20 else 1))", "600, 2", 0),
         (
-            "graphot.GraphRegressor(graphot.FGW(n_starts=n // 9), n_jobs=2)"
+            "graphot.GraphRegressor(graphot.FGW(n_starts=n // 9), 'global', n_jobs=2)"
             ".fit(range(count), graphs).predict([0, 1, 2])",
             "300, 30",
             3,
@@ -236,16 +240,16 @@ import resource, numpy as np, pandas as pd, psutil, scipy.sparse, graphot
 from graphot import Graph, GraphRegressor, inference
 edge, large = Graph(1 - np.eye(2)), Graph(1 - np.eye(1000))
 x, rows = np.arange(100_000), pd.DataFrame({"day": range(3000), "source": 0, "target": range(3000)})
-small = GraphRegressor("frobenius").fit([0, 1], [large] * 2)
-relaxed, tall = GraphRegressor("fgw").fit([0, 1], [edge] * 2), np.arange(30_000)
+small = GraphRegressor("frobenius", "global").fit([0, 1], [large] * 2)
+relaxed, tall = GraphRegressor("fgw", "global").fit([0, 1], [edge] * 2), np.arange(30_000)
 jobs = {
     "a graph": lambda: Graph(scipy.sparse.eye_array(19_000)),
     "a table": lambda: graphot.graphs_from_edges(rows, "day"),
     "sparse graphs": lambda: graphot.barycenter([scipy.sparse.eye_array(2000)] * 100),
     "distances": lambda: graphot.pairwise_distances([edge] * 100_000),
-    "fit": lambda: GraphRegressor().fit(x[:1000], [large] * 1000),
+    "fit": lambda: GraphRegressor("bures", "global").fit(x[:1000], [large] * 1000),
     "entropic fit": lambda: GraphRegressor("entropic_bures").fit(x[:1000], [large] * 1000),
-    "fgw fit": lambda: GraphRegressor("fgw").fit(x[:1000], [large] * 1000),
+    "fgw fit": lambda: GraphRegressor("fgw", "global").fit(x[:1000], [large] * 1000),
     "subtrees": lambda: graphot.barycenter([large] * 1000, metric=graphot.SubtreeCounts()),
     "predictions": lambda: small.predict(x),
     "fgw size": lambda: relaxed.predict([0], n_nodes=9000),

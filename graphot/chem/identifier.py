@@ -24,7 +24,7 @@ from ..metrics.base import Metric
 from ..metrics.subtrees import EnvironmentTransport
 from ..models.ranking import best_first, candidate_lists, score_candidates
 from ..models.regressor import GraphRegressor
-from ..runtime.estimator import Estimator
+from ..models.storage import Saveable
 from ..runtime.types import Array
 from ..weights.base import Weights
 from ..weights.kernels import CentredKernel
@@ -44,7 +44,7 @@ def _strings(smiles: Any, name: str) -> list[str]:
     return list(smiles)
 
 # %% ../../nbs/chem/identifier.ipynb #1b56f4dd
-class MetaboliteIdentifier(Estimator):
+class MetaboliteIdentifier(Saveable):
     """Ranks candidate molecules for tandem mass spectra.
 
     Parameters
@@ -99,6 +99,13 @@ class MetaboliteIdentifier(Estimator):
         graphs = Graphs(molecules, "smiles", index_of(smiles))
         self.regressor_, self.convert_ = regressor.fit(spectra, graphs), convert
         return self
+
+    def _stored(self) -> dict[str, Any]:
+        return {"regressor": self.regressor_, "options": self.convert_.keywords}
+
+    def _restore(self, stored: dict[str, Any]) -> None:
+        self.regressor_ = stored["regressor"]
+        self.convert_ = partial(_graph_or_none, **stored["options"])
 
     def candidate_scores(self, spectra: pd.DataFrame, candidates: Any) -> list[Array]:
         """Each candidate's score; lower is better. One that does not parse is named, and NaN."""

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['GraphLike', 'GraphsLike', 'Graphs', 'as_graph', 'as_graphs', 'as_collections', 'in_node_order', 'stacks_on_nodes',
-           'on_nodes', 'check_paired']
+           'on_nodes', 'check_paired', 'paired_blocks']
 
 # %% ../../nbs/graph/collection.ipynb #d5867589
 from collections.abc import Hashable, Iterable, Iterator, Mapping
@@ -19,6 +19,7 @@ from scipy.sparse import issparse, sparray, spmatrix
 
 from . import Graph
 from .adjacency import TriangularError
+from ..inputs.blocks import block_codes
 from ..inputs.columns import index_of, listed, spelling
 from ..inputs.covariates import count_rows
 from ..inputs.frames import as_pandas
@@ -228,6 +229,13 @@ def check_paired(X: Any, graphs: Graphs, argument: str = "X") -> None:
             f"{argument} and {graphs.argument} have different indexes: row {i} is "
             f"{listed([labels[i]])} in one and {listed([graphs.labels[i]])} in the other. {hint}"
         )
+
+
+def paired_blocks(blocks: Any, graphs: Graphs) -> Array:
+    """The number of each graph's block, from labels or a run length."""
+    if index_of(blocks) is not None:
+        check_paired(blocks, graphs, "blocks")
+    return block_codes(blocks, len(graphs))
 
 # %% ../../nbs/graph/collection.ipynb #7a9510e3
 def _disagreements(first: pd.Index, second: pd.Index) -> Array:

@@ -18,7 +18,7 @@ from .permutations import Shuffler, Significance, as_codes, inner_products, perm
 from ..inputs.columns import listed, without_blank_columns
 from ..inputs.covariates import Encoder
 from ..inputs.frames import as_pandas
-from ..models.regressor import GraphRegressor, as_rule
+from ..models.regressor import GraphRegressor, as_rule, is_auto
 from ..runtime.compiled import kernel
 from ..runtime.resources import one_blas_thread
 from ..runtime.types import Array
@@ -42,7 +42,7 @@ def with_columns(X: Any, names: list[Hashable]) -> pd.DataFrame:
 
 def _leftover(model: GraphRegressor, X: Any) -> Array:
     """I - W. The rule sees no graphs, because tuning it on them would bias the test."""
-    weights = as_rule(model.weights).fit(X).transform(X)
+    weights = as_rule("global" if is_auto(model.weights) else model.weights, X).fit(X).transform(X)
     return np.asarray(np.eye(len(weights)) - weights)
 
 

@@ -6,6 +6,7 @@
 __all__ = ['ConformalRegressor']
 
 # %% ../../nbs/inference/conformal.ipynb #c1491b73
+import copy
 from typing import Any, Self
 
 import numpy as np
@@ -25,7 +26,7 @@ from ..metrics.results import InfinitelyFarError
 from ..models.base import GraphModel
 from ..models.ranking import best_first, candidate_lists
 from ..models.scoring import squared_errors
-from ..runtime.estimator import Estimator
+from ..models.storage import Saveable
 from ..runtime.types import Array
 
 # %% ../../nbs/inference/conformal.ipynb #c5afbd5b
@@ -49,15 +50,16 @@ def _gaps(scores: Array) -> Array:
 class _Difficulty:
     """The typical error near an input."""
 
-    def __init__(self, X: Any, encoder: Encoder, errors: Array) -> None:
-        self.encoder, self.floor = encoder, 0.1 * errors.mean() or 1.0
-        self.nearby = KNeighborsRegressor(round(len(errors) ** 0.6)).fit(encoder(X), errors)
+    def __init__(self, X: Any, rows: Array, errors: Array) -> None:
+        self.given, self.encoder = [copy.deepcopy(X), rows, errors], Encoder(X, missing=True)
+        self.floor, points = 0.1 * errors.mean() or 1.0, self.encoder(X)[rows]
+        self.nearby = KNeighborsRegressor(round(len(errors) ** 0.6)).fit(points, errors)
 
     def __call__(self, X: Any) -> Array:
         return np.asarray(self.nearby.predict(self.encoder(X)) + self.floor)
 
 # %% ../../nbs/inference/conformal.ipynb #2f351724
-class ConformalRegressor(Estimator):
+class ConformalRegressor(Saveable):
     """Adds to any graph model a region that holds the true graph with a stated probability.
 
     Parameters
@@ -117,7 +119,7 @@ class ConformalRegressor(Estimator):
         model = clone(self.model).fit(X_kept, [answers[i] for i in kept])
         lists = None if candidates is None else _lists(candidates, len(order))
         lists = lists and [lists[i] for i in held]
-        self._calibrate(model, X_held, [answers[i] for i in held], lists, X)
+        self._calibrate(model, X_held, [answers[i] for i in held], lists)
         self.columns_: Array | None = kept if get_tags(model).input_tags.pairwise else None
         return self
 
@@ -126,7 +128,7 @@ class ConformalRegressor(Estimator):
         answers = self._answers(X, graphs)
         self._check(len(answers))
         lists = None if candidates is None else _lists(candidates, len(answers))
-        return self._calibrate(self.model, X, answers, lists, X)
+        return self._calibrate(self.model, X, answers, lists)
 
     def predict(self, X: Any) -> list[Graph]:
         """The centre of each ball."""
@@ -164,6 +166,16 @@ class ConformalRegressor(Estimator):
         counts = [np.sum(each <= bound) for each, bound in zip(errors, bounds, strict=True)]
         return [order[:count] for order, count in zip(best_first(errors), counts, strict=True)]
 
+    def _stored(self) -> dict[str, Any]:
+        stored = {
+            name: getattr(self, f"{name}_") for name in ("model", "metric", "bound", "columns")
+        }
+        return stored | {"difficulty": self.difficulty_ and self.difficulty_.given}
+
+    def _restore(self, stored: dict[str, Any]) -> None:
+        self.__dict__.update({f"{name}_": value for name, value in stored.items()})
+        self.difficulty_ = stored["difficulty"] and _Difficulty(*stored["difficulty"])
+
     def _seen(self, X: Any) -> Any:
         """Of a precomputed kernel, the columns that the model was trained on."""
         return X if self.columns_ is None else np.asarray(X)[:, self.columns_]
@@ -179,7 +191,7 @@ class ConformalRegressor(Estimator):
         check_paired(X, answers)
         return answers
 
-    def _calibrate(self, model: Any, X: Any, answers: list[Any], lists: Any, X_all: Any) -> Self:
+    def _calibrate(self, model: Any, X: Any, answers: list[Any], lists: Any) -> Self:
         metric = difficulty = None
         if lists is not None:
             with_truth = [[*each, answer] for each, answer in zip(lists, answers, strict=True)]
@@ -192,10 +204,15 @@ class ConformalRegressor(Estimator):
             metric = model.metric_._extended_to(Graphs(answers))
             errors = self._distances(metric, Graphs(answers), model.predict(X))
             roomy = len(errors) >= max(60, 3 / (1 - self.coverage))
-            if self.adaptive and roomy and (encoder := _encoder(model, X_all)):
+            if (
+                self.adaptive
+                and roomy
+                and isinstance(model, GraphModel)
+                and model._reads_covariates()
+            ):
                 order = check_random_state(self.random_state).permutation(len(errors))
                 some, rest = np.split(order, [len(errors) // 3])
-                difficulty = _Difficulty(take_rows(X, some), encoder, errors[some])
+                difficulty = _Difficulty(X, some, errors[some])
                 errors = errors[rest] / difficulty(take_rows(X, rest))
         self.bound_ = _bound(errors, self.coverage)
         self.model_, self.metric_, self.difficulty_ = model, metric, difficulty
@@ -216,8 +233,3 @@ class ConformalRegressor(Estimator):
 # %% ../../nbs/inference/conformal.ipynb #b5d423ea
 def _lists(candidates: Any, count: int) -> list[Any]:
     return candidate_lists(candidates, count, lambda each, name: list(each))
-
-
-def _encoder(model: Any, X: Any) -> Encoder | None:
-    """An encoder for X, if the model reads it as a table of covariates."""
-    return Encoder(X) if isinstance(model, GraphModel) and model._reads_covariates() else None

@@ -53,7 +53,7 @@ def residuals(model: Any, X: Any, graphs: Any, *, cv: Any = 10) -> pd.Series:
     checked, model = as_graphs(graphs), clone(model)
     check_paired(X, checked)
     if isinstance(model, GraphRegressor):
-        model.set_params(metric=as_metric(model.metric)._fitted(checked))
+        model.set_params(metric=as_metric(model.metric, checked)._fitted(checked))
     if isinstance(cv, int):
         cv = KFold(min(cv, len(checked)), shuffle=True, random_state=0)
     squares = np.full(len(checked), np.nan)
@@ -107,7 +107,7 @@ def interpolate(
     for share in shares:
         check_number("t", share, low=-1e6, high=1e6)
     with one_blas_thread():
-        prepared = as_metric(metric)._fitted(ends)._prepare(ends)
+        prepared = as_metric(metric, ends)._fitted(ends)._prepare(ends)
         solutions = [prepared.barycenter(np.array([1.0 - share, share]), size) for share in shares]
     warn_about(solutions)
     return [solution.graph for solution in solutions] if np.ndim(t) else solutions[0].graph

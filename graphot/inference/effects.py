@@ -25,7 +25,7 @@ from ..inputs.columns import as_dates, as_numbers
 from ..inputs.covariates import Encoder
 from ..inputs.parameters import check_number
 from ..metrics.results import Solution, warn_about
-from ..models.regressor import GraphRegressor
+from ..models.regressor import GraphRegressor, is_auto
 from ..runtime.resources import one_blas_thread, require_memory
 from ..runtime.sampling import sample
 from ..runtime.types import Array
@@ -151,7 +151,8 @@ def edge_effects(
     check_number("fdr", fdr, high=1, above=True)
     check_number("n_bootstrap", n_bootstrap, low=10, whole=True)
     table = with_columns(X, [covariate])
-    fitted = clone(model).fit(table, as_graphs(graphs))
+    fitted = clone(model).set_params(weights="global" if is_auto(model.weights) else model.weights)
+    fitted.fit(table, as_graphs(graphs))
     if not fitted.metric_.same_nodes:
         raise ValueError(
             "edge_effects needs a metric in which nodes correspond, such as 'frobenius' or "

@@ -53,7 +53,7 @@ def inner_products(
     """G, in units of the mean squared distance, and the fitted metric."""
     require_memory(7 * len(graphs) ** 2, f"A test on {len(graphs):,} graphs")
     with one_blas_thread():
-        fitted = as_metric(metric)._fitted(graphs)
+        fitted = as_metric(metric, graphs)._fitted(graphs)
         prepared = fitted._prepare(graphs)
     return prepared.inner_products(n_jobs), fitted
 

@@ -5,96 +5,26 @@
 # %% auto #0
 __all__ = ['count_rows', 'take_rows', 'Encoder']
 
-# %% ../../nbs/inputs/covariates.ipynb #b98483d5
-from collections.abc import Hashable
-from typing import Any, NamedTuple
+# %% ../../nbs/inputs/covariates.ipynb #41c30b13
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 from sklearn.utils import _safe_indexing
 
-from graphot.inputs.columns import (
-    as_dates,
-    as_numbers,
-    check_complete,
-    check_spelling,
-    holds_numbers,
-    in_order,
-    listed,
-    without_blank_columns,
-)
+from .column_kinds import Column, refuse_graphs
+from .columns import listed, without_blank_columns
 from .frames import as_pandas
 from ..runtime.resources import require_memory
 from ..runtime.types import Array
 
-# %% ../../nbs/inputs/covariates.ipynb #2e36a439
-class _Column(NamedTuple):
-    """How one column is read: as "number", "date", "duration" or "category"."""
-
-    name: Hashable
-    kind: str
-    levels: tuple[Hashable, ...] = ()
-    zone: Any = None
-
-    @classmethod
-    def of(cls, name: Hashable, column: pd.Series) -> "_Column":
-        where = f"X column {name!r}"
-        if column.dtype.kind == "O":
-            _refuse_graphs(column.iloc[0], where)
-        check_complete(column, where)
-        if column.dtype.kind == "m":
-            return cls(name, "duration")
-        if (dates := as_dates(column, where)) is not None:
-            return cls(name, "date", zone=dates.dt.tz)
-        if holds_numbers(column):
-            return cls(name, "number")
-        levels = in_order(column.unique().tolist())
-        if not isinstance(column.dtype, pd.CategoricalDtype):
-            check_spelling(levels, where, ", or make the column a category")
-        require_memory(3 * len(column) * len(levels), f"The {len(levels):,} levels of {where}")
-        return cls(name, "category", tuple(levels))
-
-    def read(self, column: pd.Series) -> Array:
-        where = f"X column {self.name!r}"
-        if self.kind == "number":
-            return as_numbers(column, where)
-        check_complete(column, where)
-        if self.kind == "category":
-            codes = pd.Index(self.levels, tupleize_cols=False).get_indexer(column.astype(object))
-            if (codes < 0).any():
-                raise ValueError(
-                    f"{where} has {listed(column[codes < 0].unique())}, which fit did not see. "
-                    f"It saw {listed(self.levels)}."
-                )
-            return np.asarray(codes[:, None] == np.arange(len(self.levels)), float)
-        if self.kind == "date" and (dates := as_dates(column, where)) is not None:
-            zone = dates.dt.tz
-            if (zone is None) != (self.zone is None) and str(zone or self.zone) != "UTC":
-                raise ValueError(
-                    f"{where} has the time zone {zone}, but at fit it had {self.zone}. Give both a "
-                    "zone with .dt.tz_localize(), or neither."
-                )
-            column = pd.to_datetime(dates, utc=True) - pd.Timestamp(0, tz="UTC")
-        elif self.kind == "date" or column.dtype.kind != "m":
-            raise ValueError(f"{where} held {self.kind}s at fit, but now has {listed(column)}.")
-        return np.asarray(column / pd.Timedelta(days=1), float)
-
 # %% ../../nbs/inputs/covariates.ipynb #ab4bd945
-def _refuse_graphs(value: Any, where: str) -> None:
-    if hasattr(value, "adjacency") or hasattr(value, "edge_index") or np.ndim(value) == 2:
-        raise ValueError(
-            f"{where} holds graphs or matrices, not covariates. fit takes the inputs first and the "
-            "graphs second. To use graphs as inputs, turn them into numbers, such as their "
-            "pairwise_distances to the training graphs."
-        )
-
-
 def _as_table(X: Any) -> pd.DataFrame | Array:
     """A DataFrame, or a plain array of finite numbers. A flat sequence is one covariate."""
     X = as_pandas(X)
     if isinstance(X, list | tuple | np.ndarray) and np.iterable(X) and len(X):
-        _refuse_graphs(X[0], "X")
+        refuse_graphs(X[0], "X")
     if issparse(X):
         require_memory(3 * X.shape[0] * X.shape[1], "X as a dense array")
         X = X.toarray()
@@ -132,29 +62,59 @@ def take_rows(X: Any, rows: slice | Array) -> Any:
     """Some of the inputs, by position."""
     return _safe_indexing(X.tocsr() if issparse(X) else as_pandas(X), rows)
 
+# %% ../../nbs/inputs/covariates.ipynb #fcad4af1
+def _inner_range(values: Array) -> tuple[float, float]:
+    """The range of a column without its outer 2%, or without that of its distinct values."""
+    known = np.sort(values[~np.isnan(values)])
+    for each in (known, np.unique(known)):
+        outer = -(-len(each) // 50) * (len(each) >= 8)
+        if len(each) > 2 and each[outer] < each[-1 - outer]:
+            return each[outer], each[-1 - outer]
+    return -np.inf, np.inf
+
 # %% ../../nbs/inputs/covariates.ipynb #d2541472
 class Encoder:
-    """Learns the columns of a table, then maps tables like it to standardised numbers."""
+    """Learns the columns of a table, then maps tables like it to standardised numbers.
 
-    def __init__(self, X: Any) -> None:
-        table = _as_table(X)
-        if isinstance(table, pd.DataFrame):
-            self.columns = [_Column.of(name, column) for name, column in table.items()]
+    Each output column has its covariate in `owners`, and its part of that covariate in `parts`.
+    """
+
+    def __init__(
+        self, X: Any, *, missing: bool = False, robust: bool = False, cycles: bool = False
+    ) -> None:
+        table, self.missing = _as_table(X), missing
+        if cycles or isinstance(table, pd.DataFrame):
+            self.columns = [Column.of(k, v, cycles) for k, v in pd.DataFrame(table).items()]
         else:
-            self.columns = [_Column(j, "number") for j in range(table.shape[1])]
-        values = self._read(table)
-        widths = [len(column.levels) or 1 for column in self.columns]
-        self.owners: Array = np.repeat(np.arange(len(widths)), widths)
+            self.columns = [Column(j, "number") for j in range(table.shape[1])]
+        values, widths = self._read(table), [column.widths for column in self.columns]
+        self.owners: Array = np.repeat(np.arange(len(widths)), [sum(each) for each in widths])
+        self.parts: Array = np.repeat(np.arange(sum(map(len, widths))), np.concatenate(widths))
+        low, high = np.full((2, len(self.parts)), [[-np.inf], [np.inf]])
+        for j in np.flatnonzero(robust & (np.bincount(self.parts)[self.parts] == 1)):
+            low[j], high[j] = _inner_range(values[:, j])
+        values, unknown = values.clip(low, high), np.isnan(values)
+        values[unknown], counts = 0, np.maximum(len(values) - unknown.sum(axis=0), 1)
         size = np.abs(values).max(axis=0) + 1e-300
-        self.centre: Array = values.mean(axis=0)
-        variances = np.bincount(self.owners, (values / size).var(axis=0))[self.owners]
-        self.scale: Array = np.where(variances > 1e-28, size * np.sqrt(variances), np.inf)
+        self.centre: Array = values.sum(axis=0) / counts
+        squares = (np.where(unknown, 0, values - self.centre) / size) ** 2
+        variances = np.bincount(self.parts, squares.sum(axis=0) / counts)[self.parts]
+        self.scale: Array = np.where(variances > 1e-26, size * np.sqrt(variances), np.inf)
+        finite = np.where(np.isfinite(self.scale), self.scale, 1)
+        self.bounds = (low - self.centre) / finite - 2, (high - self.centre) / finite + 2
 
     def __call__(self, X: Any) -> Array:
-        return np.ascontiguousarray((self._read(_as_table(X)) - self.centre) / self.scale)
+        return np.asarray(self.unclipped(X).clip(*self.bounds))
+
+    def unclipped(self, X: Any) -> Array:
+        """The standardised values, outliers and all."""
+        values = np.ascontiguousarray((self._read(_as_table(X)) - self.centre) / self.scale)
+        values[np.isnan(values)] = 0
+        return values
 
     def _read(self, table: pd.DataFrame | Array) -> Array:
         names = [column.name for column in self.columns]
+        numbers = all(each.kind == "number" and each.widths == [1] for each in self.columns)
         plain = isinstance(table, np.ndarray)
         given = list(getattr(table, "columns", range(table.shape[1])))
         numbered = list(range(len(names)))
@@ -165,13 +125,13 @@ class Encoder:
                 f"X has {len(given)} columns ({listed(given)}), but fit saw {len(names)} "
                 f"({listed(names)}). Reshape your data to one row for each query, even for one."
             )
-        if plain and all(column.kind == "number" for column in self.columns):
+        if plain and numbers:
             return np.asarray(table)
         frame: Any = pd.DataFrame(table) if plain else table
-        if given == names and all(column.kind == "number" for column in self.columns):
+        if given == names and numbers:
             if all(dtype.kind in "biuf" for dtype in frame.dtypes):  # the usual case, in one call
                 if np.isfinite(values := frame.to_numpy(dtype=float, na_value=np.nan)).all():
                     return np.asarray(values)
         keys = names if set(given) == set(names) else given
         pairs = zip(self.columns, keys, strict=True)
-        return np.column_stack([column.read(frame[key]) for column, key in pairs])
+        return np.column_stack([column.read(frame[key], self.missing) for column, key in pairs])

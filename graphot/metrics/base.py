@@ -134,7 +134,7 @@ class Metric(Estimator):
     ) -> Barycenter:
         """The weighted barycenter of a collection. See `graphot.barycenter`."""
         checked = as_graphs(graphs)
-        shares = _given_weights(weights, checked)
+        shares = given_weights(weights, checked)
         (n_nodes,) = sizes_for(n_nodes, 1)
         with one_blas_thread():
             metric = self._fitted(checked)
@@ -143,13 +143,14 @@ class Metric(Estimator):
         return solution.report(metric, checked, shares)
 
 # %% ../../nbs/metrics/base.ipynb #56644510
-def _given_weights(weights: ArrayLike | None, graphs: Graphs) -> Array:
+def given_weights(weights: ArrayLike | None, graphs: Graphs, name: str = "weights") -> Array:
+    """One checked number for each graph; all 1 by default."""
     if weights is None:
         return np.ones(len(graphs))
     if np.shape(weights) != (len(graphs),):
         raise ValueError(
-            f"weights must have one entry for each of {len(graphs)} graphs, not shape "
+            f"{name} must have one entry for each of {len(graphs)} graphs, not shape "
             f"{np.shape(weights)}."
         )
-    check_paired(weights, graphs, "weights")
-    return as_numbers(pd.Series(weights), "weights")
+    check_paired(weights, graphs, name)
+    return as_numbers(pd.Series(weights), name)

@@ -47,6 +47,7 @@ def _strips(
 class Points(Prepared[M]):
     """Graphs as the rows of `points`. `counts` says how often each coordinate counts."""
 
+    cheap = True
     points: Array
     counts: Array
 

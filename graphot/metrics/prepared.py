@@ -41,6 +41,8 @@ def normalized(weights: Array) -> Array:
 class Prepared(Generic[M]):
     """A collection of graphs, ready for distances and barycenters in one metric."""
 
+    cheap = False  # whether a whole matrix of distances costs no more than a matrix product
+
     def __init__(self, metric: M, graphs: Graphs, reference: Self | None = None) -> None:
         self.metric, self.graphs = metric, graphs
         self.nodes: tuple[Hashable, ...] = reference.nodes if reference else graphs[0].nodes

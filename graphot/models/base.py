@@ -6,12 +6,13 @@
 __all__ = ['GraphModel']
 
 # %% ../../nbs/models/base.ipynb #4db69b33
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.sparse import csr_array
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
+from sklearn.utils.metadata_routing import UNUSED
 
 from ..graph import Graph
 from ..graph.collection import as_graphs, check_paired
@@ -20,12 +21,16 @@ from ..metrics.base import Metric
 from ..metrics.prepared import Prepared
 from .ranking import best_first, candidate_lists, score_candidates
 from .scoring import frechet_r2
-from ..runtime.estimator import Estimator
+from .storage import Saveable
 from ..runtime.types import Array
 
 # %% ../../nbs/models/base.ipynb #350d7c2a
-class GraphModel(RegressorMixin, Estimator):
+class GraphModel(RegressorMixin, Saveable):
     """The base class of `GraphRegressor` and `NeuralGraphRegressor`."""
+
+    # scikit-learn would take a target that is not named y for metadata.
+    __metadata_request__fit: ClassVar = {"graphs": UNUSED}
+    __metadata_request__score: ClassVar = {"graphs": UNUSED}
 
     metric_: Metric
     n_jobs: int | None
@@ -47,14 +52,14 @@ class GraphModel(RegressorMixin, Estimator):
         """Whether the fit took X for a table of covariates."""
         raise NotImplementedError
 
-    def score(self, X: Any, graphs: Any) -> float:
+    def score(self, X: Any, graphs: Any, sample_weight: Any = None) -> float:
         """The Fréchet R² in the model's metric: 1 is perfect, and 0 is as good as the mean graph.
 
         If the true graphs need a larger background than the fitted one, the score uses that.
         """
         true = as_graphs(graphs)
         check_paired(X, true)
-        return frechet_r2(true, self.predict(X), self.metric_, self.n_jobs)
+        return frechet_r2(true, self.predict(X), self.metric_, self.n_jobs, sample_weight)
 
     def rank(self, X: Any, candidates: Any, *, top: int | None = None) -> list[Array]:
         """For each row of `X`, the positions of its candidates, best first.

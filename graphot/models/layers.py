@@ -73,7 +73,7 @@ class GraphBatch(NamedTuple):
 
 # %% ../../nbs/models/layers.ipynb #5c85f36c
 def _numpy(tensor: torch.Tensor) -> Array:
-    array = np.ascontiguousarray(tensor.detach().cpu().numpy(), float)
+    array = np.ascontiguousarray(tensor.detach().cpu().double().numpy())
     if not np.isfinite(array).all():
         raise ValueError(
             "The weights or templates are not finite. Check X, or lower the learning rate."
@@ -155,6 +155,13 @@ class BarycenterLayer(torch.nn.Module):
     edge_units: torch.Tensor
     anchors: torch.Tensor
 
+    def get_extra_state(self) -> torch.Tensor:
+        """The bounds of the relaxed space, for `state_dict`."""
+        return torch.tensor(self.space.limits())
+
+    def set_extra_state(self, state: torch.Tensor) -> None:
+        self.space.set_limits(_numpy(state))
+
     def forward(self, weights: torch.Tensor, n_nodes: Any) -> GraphBatch:
         """The barycenters for rows of weights that sum to 1. `n_nodes` is one size, or one each."""
         if weights.ndim != 2 or weights.shape[1] != len(self.structures):
@@ -163,7 +170,7 @@ class BarycenterLayer(torch.nn.Module):
                 f"{tuple(weights.shape)}."
             )
         shares, sizes = _numpy(weights), np.array(sizes_for(n_nodes, len(weights)), np.int64)
-        if shares.min() < 0 or np.abs(shares.sum(axis=1) - 1).max() > 1e-3:
+        if shares.min() < 0 or np.abs(shares.sum(axis=1) - 1).max() > 1e-2:
             raise ValueError(
                 "Each row of weights must be non-negative and sum to 1: apply a softmax."
             )

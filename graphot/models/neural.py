@@ -68,7 +68,8 @@ class NeuralGraphRegressor(GraphModel):
         As in `FGW`.
     network : torch.nn.Module, optional
         Maps a batch of inputs to one number for each template, which go through a softmax. It is
-        copied. Arrays reach it as tensors, DataFrames as standardised numbers, and a list of
+        copied. Arrays reach it as tensors (flags and 8- or 16-bit pixels as floats, not rescaled),
+        DataFrames as standardised numbers, and a list of
         tensors as a list. By default it has two hidden layers of 100 units.
     max_epochs : int
         The most passes over the data in one call of `fit`.
@@ -103,6 +104,8 @@ class NeuralGraphRegressor(GraphModel):
     """
 
     metric_: FGW
+    encoder_: Encoder | None
+    X_: Any
 
     def __init__(
         self,
@@ -141,7 +144,7 @@ class NeuralGraphRegressor(GraphModel):
 
     def fit(self, X: Any, graphs: Any) -> Self:
         """Learn the network and the templates from pairs of an input and a graph."""
-        checked, X = matchable(as_graphs(graphs), None), as_pandas(X)
+        checked, X = matchable(as_graphs(graphs), None), _plain(X)
         check_paired(X, checked)
         self._check()
         # A copy is trained, so that an error leaves this model as it was.
@@ -194,7 +197,7 @@ class NeuralGraphRegressor(GraphModel):
         self.metric_ = FGW(self.structure_weight).fit(graphs)
         self.metric_._prepare(graphs)  # names a faulty graph now, and not by its place in a batch
         raw = issparse(X) or (self.network is not None and not isinstance(X, pd.DataFrame))
-        self.encoder_ = None if raw else Encoder(X)
+        self.encoder_, self.X_ = (None, None) if raw else (Encoder(X), copy.deepcopy(X))
         auto = isinstance(self.template_nodes, str) and self.template_nodes == "auto"
         sizes = sizes_for(None if auto else self.template_nodes, self.n_templates, "template_nodes")
         with _torch_state(self.seed_, True):
@@ -207,20 +210,42 @@ class NeuralGraphRegressor(GraphModel):
         self.history_ = _history([])
         return self
 
+    def _stored(self) -> dict[str, Any]:
+        stored = {name: getattr(self, f"{name}_") for name in _STORED if hasattr(self, f"{name}_")}
+        for name in ("network", "layer"):
+            tensors = getattr(self, f"{name}_").state_dict()
+            stored[name] = {key: _plain(tensor) for key, tensor in tensors.items()}
+        return stored | {"rounds": self.layer_.rounds, "contrast": self.layer_.contrast}
+
+    def _restore(self, stored: dict[str, Any]) -> None:
+        self.__dict__.update({f"{name}_": stored[name] for name in _STORED if name in stored})
+        self.encoder_ = None if self.X_ is None else Encoder(self.X_)
+        options = {name: stored[name] for name in ("rounds", "contrast")}
+        with _torch_state(0, True):
+            self.layer_ = BarycenterLayer(self.templates_, self.metric_.structure_weight, **options)
+            self.network_ = copy.deepcopy(self.network)
+            if self.network is None:
+                width = stored["network"]["0.weight"].shape[1]
+                self.network_ = _perceptron(width, len(self.templates_))
+        for name in ("network", "layer"):
+            tensors = {key: torch.tensor(array) for key, array in stored[name].items()}
+            getattr(self, f"{name}_").load_state_dict(tensors)
+
     def _read(self, X: Any) -> Any:
+        X = _plain(X)
         if self.encoder_ is not None:
             return self.encoder_(X)
         if issparse(X) or (isinstance(X, list) and X and torch.is_tensor(X[0])):
             return X
-        return X.detach().cpu().numpy() if torch.is_tensor(X) else np.asarray(X)
+        return np.asarray(X)
 
     def _weights(self, inputs: Any, rows: Any) -> torch.Tensor:
         batch = take_rows(inputs, rows)
-        if not isinstance(batch, list):
+        if isinstance(batch, list):
+            batch = [self._for_network(tensor) for tensor in batch]
+        else:
             dense = batch.astype(float).toarray() if issparse(batch) else batch
-            tensor = torch.tensor(np.ascontiguousarray(dense))
-            like = next(self.network_.parameters(), torch.zeros(0))
-            batch = tensor.to(like.device, like.dtype if tensor.is_floating_point() else None)
+            batch = self._for_network(torch.tensor(np.ascontiguousarray(dense)))
         logits: torch.Tensor = self.network_(batch)
         if tuple(logits.shape) != (shape := (len(batch), len(self.layer_.structures))):
             raise ValueError(
@@ -228,6 +253,15 @@ class NeuralGraphRegressor(GraphModel):
                 f"{tuple(logits.shape)}."
             )
         return logits.cpu().double().softmax(dim=1)
+
+    def _for_network(self, tensor: torch.Tensor) -> torch.Tensor:
+        like = next(self.network_.parameters(), torch.zeros(0))
+        if tensor.is_floating_point():
+            return tensor.to(like)
+        if tensor.element_size() > 2:
+            return tensor.to(like.device)
+        tokens = any(isinstance(part, torch.nn.Embedding) for part in self.network_.modules())
+        return tensor.to(like.device, torch.int64 if tokens else like.dtype)
 
     def _all_weights(self, inputs: Any) -> Array:
         self.network_.eval()
@@ -301,6 +335,19 @@ class NeuralGraphRegressor(GraphModel):
         return total / len(rows)
 
 # %% ../../nbs/models/neural.ipynb #73d805c1
+_STORED = (
+    *("X", "metric", "templates", "history", "seed", "sizes", "size_range"),
+    *("n_features_in", "feature_names_in"),
+)
+
+
+def _plain(X: Any) -> Any:
+    """A tensor as an array, and a table as one of pandas. NumPy has no bfloat16."""
+    if not torch.is_tensor(X):
+        return as_pandas(X)
+    return (X.float() if X.dtype == torch.bfloat16 else X).detach().cpu().numpy()
+
+
 def _predict(batches: list[tuple[Array, list[Any]]], layer: BarycenterLayer) -> list[Graph]:
     with torch.no_grad():
         return [g for w, sizes in batches for g in layer(torch.tensor(w), sizes).to_graphs()]

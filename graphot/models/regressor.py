@@ -6,19 +6,20 @@
 __all__ = ['GraphRegressor']
 
 # %% ../../nbs/models/regressor.ipynb #e62e5dfd
+import copy
 from collections.abc import Iterator
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array, issparse, vstack
 from sklearn.base import clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from ..geometry import as_metric
 from ..graph import Graph
-from ..graph.collection import as_graphs, check_paired
+from ..graph.collection import Graphs, as_graphs, check_paired, paired_blocks
 from ..inputs.columns import listed
 from ..inputs.covariates import count_rows, take_rows
 from ..inputs.frames import as_pandas
@@ -32,11 +33,13 @@ from ..runtime.types import Array
 from ..runtime.work import Job
 from ..weights.base import Weights
 from ..weights.forest import ForestWeights
+from ..weights.learned import LearnedWeights
 from ..weights.linear import GlobalWeights, LocalWeights
 from ..weights.ridge import KernelRidgeWeights
 
 # %% ../../nbs/models/regressor.ipynb #fa04d126
 _RULES: dict[str, type[Weights]] = {
+    "learned": LearnedWeights,
     "global": GlobalWeights,
     "local": LocalWeights,
     "forest": ForestWeights,
@@ -44,13 +47,21 @@ _RULES: dict[str, type[Weights]] = {
 }
 
 
-def as_rule(weights: str | Weights) -> Weights:
-    """An unfitted copy of a rule, or the rule that a name stands for."""
+def is_auto(setting: Any) -> bool:
+    """Whether a setting is left to graphot."""
+    return isinstance(setting, str) and setting.lower() == "auto"
+
+
+def as_rule(weights: str | Weights, X: Any) -> Weights:
+    """An unfitted copy of a rule, or the rule that a name stands for on these inputs."""
+    if is_auto(weights):
+        shape = X.shape if hasattr(X, "shape") else np.shape(X[:1])
+        weights = "kernel_ridge" if issparse(X) or np.prod(shape[1:]) > 100 else "learned"
     if isinstance(weights, str) and weights.lower() in _RULES:
         return _RULES[weights.lower()]()
     if not isinstance(weights, Weights):
         raise ValueError(
-            f"weights must be one of {list(_RULES)} or a Weights object, not {weights!r}."
+            f"weights must be one of {['auto', *_RULES]} or a Weights object, not {weights!r}."
         )
     rule: Weights = clone(weights)
     return rule
@@ -74,9 +85,11 @@ class GraphRegressor(GraphModel):
     Parameters
     ----------
     metric : str or Metric
-        Any name that `distance` takes. A metric that is already fitted keeps its values.
+        Any name that `distance` takes. "auto" is "edges" for graphs on one node set, and "fgw" for
+        graphs whose nodes do not correspond. A metric that is already fitted keeps its values.
     weights : str or Weights
-        "global", "local", "kernel_ridge" or "forest".
+        "learned", "global", "local", "kernel_ridge" or "forest". "auto" is "learned" for up to 100
+        columns, and "kernel_ridge" for wider or sparse inputs.
     n_nodes : int, optional
         The size of predictions, for metrics that can change it. By default it is predicted too, as
         the weighted mean size.
@@ -86,17 +99,17 @@ class GraphRegressor(GraphModel):
     Attributes
     ----------
     metric_ : Metric
-        The fitted metric.
+        The fitted metric, which shows what "auto" chose.
     weights_ : Weights
-        The fitted rule. `weights_.transform(X)` gives each query's weights.
+        The fitted rule, likewise. `weights_.transform(X)` gives each query's weights.
     graphs_ : list of Graph
         The training graphs.
     """
 
     def __init__(
         self,
-        metric: str | Metric = "bures",
-        weights: str | Weights = "global",
+        metric: str | Metric = "auto",
+        weights: str | Weights = "auto",
         *,
         n_nodes: int | None = None,
         n_jobs: int | None = None,
@@ -106,31 +119,59 @@ class GraphRegressor(GraphModel):
         self.n_nodes = n_nodes
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, graphs: Any) -> Self:
+    def fit(self, X: Any, graphs: Any, blocks: Any = None) -> Self:
         """Learn from pairs of an input and a graph.
 
         Parameters
         ----------
         X : array or DataFrame of shape (n, n_covariates)
-            Numbers, booleans, categories and dates.
+            Numbers, booleans, categories and dates. Learned and forest weights take missing values.
         graphs : list or Series of n graphs, or array of shape (n, k, k)
             The graph for each row.
+        blocks : one label for each row, or a run length, optional
+            The subject or site of each row. Tuning holds a block out whole, and so aims at new
+            subjects. By default, rows with equal covariates form a block, unless all covariates
+            are discrete.
         """
-        rule, checked, X = as_rule(self.weights), as_graphs(graphs), as_pandas(X)
+        checked, X = as_graphs(graphs), as_pandas(X)
         check_paired(X, checked)
+        options = {} if blocks is None else {"blocks": paired_blocks(blocks, checked)}
+        rule = as_rule(self.weights, X)
         sizes_for(self.n_nodes, 1)
         with one_blas_thread():
-            metric = as_metric(self.metric)._fitted(checked)
-            training = metric._prepare(checked)
-            rule.fit(X, partial(training.block, n_jobs=self.n_jobs))
-            rule._afford(_affordable(checked) if metric._matches_nodes else None)
-            training.warm_up()
-        self.metric_, self.weights_, self.graphs_, self.training_ = metric, rule, checked, training
+            training = as_metric(self.metric, checked)._fitted(checked)._prepare(checked)
+            distances = partial(training.block, n_jobs=self.n_jobs)
+            vars(distances)["cheap"] = training.cheap
+            rule.fit(X, distances, **options)
+            return self._keep(training, rule, copy.deepcopy(X), checked, options.get("blocks"))
+
+    def _keep(
+        self, training: Prepared[Metric], rule: Weights, X: Any, graphs: Graphs, blocks: Any
+    ) -> Self:
+        rule._afford(_affordable(graphs) if training.metric._matches_nodes else None)
+        training.warm_up()
+        self.metric_, self.weights_, self.training_ = training.metric, rule, training
+        self.X_, self.graphs_, self.blocks_ = X, graphs, blocks
         self._remember_columns(X)
         return self
 
+    def _stored(self) -> dict[str, Any]:
+        data = {"X": self.X_, "graphs": self.graphs_, "blocks": self.blocks_}
+        tuned = getattr(self.weights_, "tuned_", None)
+        return data | {"metric": self.metric_, "rule": self.weights_, "tuned": tuned}
+
+    def _restore(self, stored: dict[str, Any]) -> None:
+        X, graphs, blocks = stored["X"], stored["graphs"], stored["blocks"]
+        with one_blas_thread():
+            rule = stored["rule"]._fit(X, blocks, None, stored["tuned"])
+            self._keep(stored["metric"]._prepare(graphs), rule, X, graphs, blocks)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
+        missing = self.weights in ("auto", "learned", "forest")
+        tags.input_tags.allow_nan = missing or isinstance(
+            self.weights, LearnedWeights | ForestWeights
+        )
         if isinstance(self.weights, Weights):
             tags.input_tags.pairwise = get_tags(self.weights).input_tags.pairwise
         return tags

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..geometry import as_metric
 from ..graph.collection import as_collections, as_graphs, check_paired
-from ..metrics.base import Metric
+from ..metrics.base import Metric, given_weights
 from ..metrics.results import warn_about
 from ..runtime.resources import one_blas_thread
 from ..runtime.types import Array
@@ -39,20 +39,33 @@ def squared_errors(
     true, predicted = as_collections(graphs=graphs, predictions=predictions)
     check_paired(predicted, true, "predictions")
     with one_blas_thread():
-        prepared = as_metric(metric)._prepare(true)
+        prepared = as_metric(metric, true, predicted)._prepare(true)
     each = np.arange(len(true))
     return prepared.paired(each, prepared.prepare_others(predicted), each, n_jobs)
 
 # %% ../../nbs/models/scoring.ipynb #7ecc832a
-def frechet_r2(graphs: Any, predictions: Any, metric: Metric, n_jobs: int | None = None) -> float:
+def final_model(model: Any) -> Any:
+    """The graph model inside any pipelines and searches."""
+    if hasattr(model, "steps"):
+        return final_model(model.steps[-1][1])
+    inner = getattr(model, "best_estimator_", getattr(model, "estimator", None))
+    return model if inner is None else final_model(inner)
+
+
+def frechet_r2(
+    graphs: Any, predictions: Any, metric: Metric, n_jobs: int | None = None, weights: Any = None
+) -> float:
     """R² in a fitted metric. If the true graphs are all equal, it is 1 or 0, as in scikit-learn."""
     true, predictions = as_collections(graphs=graphs, predictions=predictions)
+    shares = given_weights(weights, true, "sample_weight")
     with one_blas_thread():
         metric = metric._extended_to(true)
-        mean = metric._prepare(true).barycenter(np.ones(len(true)))
+        mean = metric._prepare(true).barycenter(shares)
     warn_about([mean._replace(extrapolates=False, kept=1.0)])
-    error = squared_errors(true, predictions, metric, n_jobs=n_jobs).mean()
-    variance = squared_errors(true, [mean.graph] * len(true), metric, n_jobs=n_jobs).mean()
+    error, variance = (
+        np.average(squared_errors(true, each, metric, n_jobs=n_jobs), weights=shares)
+        for each in (predictions, [mean.graph] * len(true))
+    )
     if variance == 0 or all(graph == true[0] for graph in true):
         doubled = true[0]._with(adjacency=2 * true[0].adjacency)
         round_off = 1e3 * variance + 1e-20 * metric.distance(true[0], doubled, squared=True)
@@ -68,17 +81,21 @@ class GraphScorer:
     Parameters
     ----------
     metric : str or Metric
-        Used as it is in every fold. If graphs may be disconnected, pass a metric fitted to all of
+        Used as it is in every fold. "auto" looks at the model's training graphs too, so that all
+        folds agree. For the Bures metric on graphs that may be disconnected, fit it to all of
         them, such as `BuresWasserstein().fit(graphs)`.
     """
 
-    def __init__(self, metric: str | Metric = "bures") -> None:
-        self.metric = as_metric(metric)
+    def __init__(self, metric: str | Metric = "auto") -> None:
+        checked = as_metric(metric)
+        self.metric = "auto" if isinstance(metric, str) and metric.lower() == "auto" else checked
 
     def __call__(self, model: Any, X: Any, graphs: Any) -> float:
         true = as_graphs(graphs)
         check_paired(X, true)
-        return -float(squared_errors(true, model.predict(X), self.metric).mean())
+        predicted, known = as_graphs(model.predict(X)), getattr(final_model(model), "graphs_", ())
+        metric = as_metric(self.metric, true, known or predicted)
+        return -float(squared_errors(true, predicted, metric).mean())
 
     def __repr__(self) -> str:
         return f"GraphScorer({self.metric!r})"

@@ -141,7 +141,7 @@ def embedding(
     checked = as_graphs(graphs)
     if colour is not None:
         check_paired(colour, checked, "colour")
-    points = as_metric(metric)._fitted(checked)._prepare(checked).coordinates()
+    points = as_metric(metric, checked)._fitted(checked)._prepare(checked).coordinates()
     points = np.hstack([points - points.mean(axis=0), np.zeros((len(points), 2))])
     x, y = (points @ np.linalg.eigh(points.T @ points)[1][:, :-3:-1]).T
     values = pd.Series(np.zeros(len(x)) if colour is None else as_pandas(colour))

@@ -34,6 +34,13 @@ class LandmarkScaling:
         self.points: Array = products @ (vectors[:, kept] / np.sqrt(values[kept]))
         self.residual: Array = np.maximum(radii - (self.points**2).sum(axis=1), 0)
 
+    @classmethod
+    def among(
+        cls, squared_distances: SquaredDistances, rows: Array, landmarks: int = 32
+    ) -> "LandmarkScaling":
+        """The points of some of the graphs."""
+        return cls(lambda a, b: squared_distances(rows[a], rows[b]), len(rows), landmarks)
+
     def errors(self, weights: Array, rows: Array) -> Array:
         """The squared error of each row of weights, as a prediction of the graph in `rows`.
 

@@ -6,32 +6,84 @@
 __all__ = ['ForestWeights']
 
 # %% ../../nbs/weights/forest.ipynb #99bf7e3c
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from joblib import parallel_config
 from scipy.sparse import csr_array, issparse
+from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 from sklearn.utils.validation import check_is_fitted
 
+from ..inputs.blocks import sample_blocks, tuning_blocks
 from ..inputs.covariates import Encoder
+from ..inputs.parameters import check_number
 from ..runtime.resources import require_memory
 from ..runtime.types import Array, SquaredDistances
 from ..solvers.scaling import LandmarkScaling
-from .base import Weights
+from .base import Tuned, Weights
+from .kernels import as_sparse
+
+# %% ../../nbs/weights/forest.ipynb #02ec4c33
+class _Splits(NamedTuple):
+    roots: Array
+    children: Array  # of shape (2, nodes); -1 at a leaf
+    columns: Array
+    thresholds: Array
+
+    @classmethod
+    def of(cls, forest: Any) -> "_Splits":
+        trees = [each.tree_ for each in forest]
+        sizes = [tree.node_count for tree in trees]
+        roots = np.cumsum([0, *sizes[:-1]])
+        children = np.hstack([[tree.children_left, tree.children_right] for tree in trees])
+        children = np.where(children < 0, -1, children + np.repeat(roots, sizes))
+        columns = np.concatenate([tree.feature for tree in trees])
+        return cls(roots, children, columns, np.concatenate([tree.threshold for tree in trees]))
+
+    def leaves(self, inputs: Any) -> csr_array:
+        """A row for each input, with a 1 for its leaf in each tree."""
+        count, trees = inputs.shape[0], len(self.roots)
+        require_memory(8 * count * trees, "The forest's leaves")
+        nodes, moving = np.tile(self.roots, count), np.arange(count * trees)
+        while len(moving := moving[self.children[0, nodes[moving]] >= 0]):
+            at = nodes[moving]
+            right = inputs[moving // trees, self.columns[at]] > self.thresholds[at]
+            nodes[moving] = self.children[right.astype(int), at]
+        starts = np.arange(0, len(nodes) + 1, trees)
+        return csr_array((np.ones(len(nodes)), nodes, starts), (count, len(self.columns)))
+
+# %% ../../nbs/weights/forest.ipynb #94f31266
+def _leaf_size(forest: Any, inputs: Any, points: Array, blocks: Array) -> int:
+    rows = sample_blocks(blocks, 1000)
+    inputs, points = inputs[rows], points[rows]
+    codes = np.unique(blocks[rows], return_inverse=True)[1]
+    folds, errors = np.random.default_rng(0).permutation(codes.max() + 1)[codes] % 5, {}
+    for size in 2 ** np.arange(int(np.log2(len(rows) / 2)), -1, -1):
+        trial, errors[size] = clone(forest).set_params(n_estimators=8, min_samples_leaf=size), 0.0
+        for held in (folds == fold for fold in np.unique(folds)):
+            trial.fit(inputs[~held], points[~held])
+            votes = np.array([tree.predict(inputs[held]) for tree in trial])
+            errors[size] += np.sum((votes.mean(axis=0) - points[held]) ** 2)
+            errors[size] -= votes.var(axis=0, ddof=1).sum() * (1 / 8 - 1 / forest.n_estimators)
+        best = min(errors, key=errors.__getitem__)
+        if best >= 4 * size and errors[size] > 1.02 * errors[best]:
+            break
+    return int(best)
 
 # %% ../../nbs/weights/forest.ipynb #9ad67f45
 class ForestWeights(Weights):
     """The weights of a random forest.
 
-    If `fit` gets no distances, the trees split at random.
+    Covariates may be missing. If `fit` gets no distances, the trees split at random.
 
     Parameters
     ----------
     n_estimators : int
         The number of trees.
-    min_samples_leaf : int
-        The fewest training graphs in a leaf.
+    min_samples_leaf : int or "auto"
+        The fewest training graphs in a leaf. "auto" takes the power of 2 with the least error on
+        held-out blocks.
     max_features : int, float or str
         How many covariates each split may choose from, as in scikit-learn.
     random_state : int or None
@@ -41,12 +93,14 @@ class ForestWeights(Weights):
     ----------
     importances_ : dict
         Each covariate's share of the variation that the forest explains.
+    min_samples_leaf_ : int
+        The leaf size in use.
     """
 
     def __init__(
         self,
         n_estimators: int = 100,
-        min_samples_leaf: int = 2,
+        min_samples_leaf: int | str = "auto",
         max_features: Any = 1.0,
         random_state: Any = 0,
     ) -> None:
@@ -55,21 +109,22 @@ class ForestWeights(Weights):
         self.max_features = max_features
         self.random_state = random_state
 
-    def fit(self, X: Any, squared_distances: SquaredDistances | None = None) -> Self:
-        self.encoder_ = None if issparse(X) else Encoder(X)
-        inputs, settings = self._read(X), self.get_params()
-        count = inputs.shape[0]
-        if squared_distances is None:
-            settings |= {"max_features": 1, "min_samples_leaf": max(self.min_samples_leaf, 3)}
-            forest, points = ExtraTreesRegressor(**settings), np.arange(count)
-        else:
-            forest = RandomForestRegressor(**settings)
-            points = LandmarkScaling(squared_distances, count).points
-            points = points if points.size > count else points.sum(axis=1)
-        with parallel_config("sequential"):  # each tree is too small a job to send to a cluster
-            self.forest_ = forest.fit(inputs, points)
-            shares = forest.feature_importances_
-        leaves = self._leaves(inputs)
+    def _fit(
+        self, X: Any, blocks: Any, squared_distances: SquaredDistances | None, tuned: Tuned | None
+    ) -> Self:
+        self.encoder_ = None if issparse(X) else Encoder(X, missing=True)
+        inputs = self._read(X)
+        self.width_ = inputs.shape[1]
+        if tuned is None:
+            codes = tuning_blocks(X, self.encoder_, blocks, inputs.shape[0])
+            with parallel_config("sequential"):  # a tree is too small a job to send to a cluster
+                tuned = self._grown(inputs, squared_distances, codes)
+        self.tuned_, self.min_samples_leaf_ = tuned, tuned["min_samples_leaf"]
+        self.splits_, shares = (
+            _Splits(*map(tuned.__getitem__, _Splits._fields)),
+            tuned["importances"],
+        )
+        leaves = self.splits_.leaves(inputs)
         self.members_ = csr_array((leaves / np.maximum(leaves.sum(axis=0), 1)).T)
         if self.encoder_ is None:
             self.importances_: dict[Any, float] = dict(enumerate(shares.tolist()))
@@ -81,18 +136,35 @@ class ForestWeights(Weights):
 
     def transform(self, X: Any) -> Array:
         check_is_fitted(self)
-        leaves = self._leaves(self._read(X))
+        if (inputs := self._read(X)).shape[1] != self.width_:
+            raise ValueError(f"X has {inputs.shape[1]} columns, but fit saw {self.width_}.")
+        leaves = self.splits_.leaves(inputs)
         require_memory(leaves.shape[0] * self.members_.shape[1], "The weights")
-        weights: Array = (leaves @ self.members_).toarray() / self.n_estimators
+        weights: Array = (leaves @ self.members_).toarray() / len(self.splits_.roots)
         return weights
 
     def _read(self, X: Any) -> Any:
-        return X if self.encoder_ is None else self.encoder_(X)
+        """The inputs in single precision, in which scikit-learn splits them."""
+        if self.encoder_ is None:
+            return as_sparse(X).astype(np.float32)
+        return self.encoder_(X).clip(-1e30, 1e30).astype(np.float32)
 
-    def _leaves(self, inputs: Any) -> csr_array:
-        """A row for each input, with a 1 for its leaf in each tree."""
-        starts = np.cumsum([0] + [tree.tree_.node_count for tree in self.forest_])
-        with parallel_config("sequential"):
-            leaves = self.forest_.apply(inputs) + starts[:-1]
-        rows = np.arange(0, leaves.size + 1, leaves.shape[1])
-        return csr_array((np.ones(leaves.size), leaves.ravel(), rows), (len(leaves), starts[-1]))
+    def _grown(
+        self, inputs: Any, squared_distances: SquaredDistances | None, blocks: Array
+    ) -> Tuned:
+        settings, count, auto = self.get_params(), len(blocks), self.min_samples_leaf == "auto"
+        check_number("n_estimators", self.n_estimators, low=1, whole=True)
+        if squared_distances is None:
+            size = 3 if auto else max(settings["min_samples_leaf"], 3)
+            settings |= {"max_features": 1, "min_samples_leaf": size}
+            forest, points = ExtraTreesRegressor(**settings), np.arange(count)
+        else:
+            forest = RandomForestRegressor(**settings)
+            points = LandmarkScaling(squared_distances, count).points
+            points = points if points.size > count else points.sum(axis=1)
+            if auto:
+                size = _leaf_size(forest, inputs, points, blocks) if count >= 8 else 1
+                forest.set_params(min_samples_leaf=size)
+        forest.fit(inputs, points)
+        chosen = {"min_samples_leaf": forest.min_samples_leaf}
+        return chosen | {"importances": forest.feature_importances_} | _Splits.of(forest)._asdict()

@@ -27,14 +27,15 @@ class Gram:
 
     gamma: Any
 
-    def __init__(self, kernel: Any, X: Any) -> None:
+    def __init__(self, kernel: Any, X: Any, robust: bool = False) -> None:
         self.name = kernel if isinstance(kernel, str) else None
         names = ["precomputed", "tanimoto", *PAIRWISE_KERNEL_FUNCTIONS]
         if not (callable(kernel) or self.name in names):
             raise ValueError(f"kernel must be a callable or one of {names}, not {kernel!r}.")
         unscaled = (None, "precomputed", "tanimoto", "chi2", "additive_chi2")
         scaled = self.name not in unscaled and not issparse(X)
-        self.encoder, self.count, self.gamma = Encoder(X) if scaled else None, count_rows(X), None
+        self.encoder = Encoder(X, robust=robust) if scaled else None
+        self.count, self.gamma = count_rows(X), None
         self.X = copy.deepcopy(self.read(X))
         if self.name is None:
             self.function = copy.copy(kernel).fit(self.X) if hasattr(kernel, "fit") else kernel

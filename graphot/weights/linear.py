@@ -13,13 +13,14 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from ..inputs.blocks import tuning_blocks
 from ..inputs.covariates import Encoder
 from ..inputs.parameters import check_number
-from ..runtime.resources import one_blas_thread, require_memory
+from ..runtime.resources import require_memory
 from ..runtime.sampling import sample
 from ..runtime.types import Array, SquaredDistances
 from ..solvers.scaling import LandmarkScaling
-from .base import Weights
+from .base import Tuned, Weights
 
 # %% ../../nbs/weights/linear.ipynb #e03ea3af
 def _by_row(weights_at: Callable[[Array], Array], queries: Array, count: int) -> Array:
@@ -39,10 +40,16 @@ def _whitening(points: Array) -> Array:
 class GlobalWeights(Weights):
     """The weights of linear regression. They have no settings."""
 
-    def fit(self, X: Any, squared_distances: SquaredDistances | None = None) -> Self:
-        self.encoder_ = Encoder(X)
-        points = self.encoder_(X)
-        self.whitening_ = _whitening(points - points.mean(axis=0))
+    def _fit(
+        self, X: Any, blocks: Any, squared_distances: SquaredDistances | None, tuned: Tuned | None
+    ) -> Self:
+        self.encoder_, self.tuned_ = Encoder(X), {}
+        return self._through(self.encoder_(X))
+
+    def _through(self, points: Array) -> Self:
+        self.centre_ = points.mean(axis=0)
+        points = points - self.centre_
+        self.whitening_ = _whitening(points)
         self.white_ = points @ self.whitening_
         self.white_ -= self.white_.mean(axis=0)
         return self
@@ -52,7 +59,10 @@ class GlobalWeights(Weights):
         return _by_row(self._at, self.encoder_(X), len(self.white_))
 
     def _at(self, query: Array) -> Array:
-        return np.asarray((1 + self.white_ @ (query @ self.whitening_)) / len(self.white_))
+        return np.asarray((1 + self.white_ @ self._whitened(query)) / len(self.white_))
+
+    def _whitened(self, query: Array) -> Array:
+        return np.asarray((query - self.centre_) @ self.whitening_)
 
 # %% ../../nbs/weights/linear.ipynb #eee9977a
 _KERNELS: dict[str, Callable[[Array], Array]] = {
@@ -87,7 +97,8 @@ class LocalWeights(Weights):
     ----------
     bandwidth : float or "auto"
         The width of the kernel, in standard deviations of the covariates. "auto" takes the one with
-        the least leave-one-out error, or a rule of thumb if `fit` gets no distances.
+        the least error on held-out blocks, and clips outlying covariates. If `fit` gets no
+        distances, it is a rule of thumb.
     kernel : {"gaussian", "epanechnikov", "tricube", "uniform"}
         The shape of the kernel.
 
@@ -101,21 +112,28 @@ class LocalWeights(Weights):
         self.bandwidth = bandwidth
         self.kernel = kernel
 
-    def fit(self, X: Any, squared_distances: SquaredDistances | None = None) -> Self:
+    def _fit(
+        self, X: Any, blocks: Any, squared_distances: SquaredDistances | None, tuned: Tuned | None
+    ) -> Self:
         if self.kernel not in _KERNELS:
             raise ValueError(f"kernel must be one of {list(_KERNELS)}, not {self.kernel!r}.")
-        self.line_ = GlobalWeights().fit(X)
-        self.encoder_ = self.line_.encoder_
+        robust = self.bandwidth == "auto" and bool(squared_distances or tuned)
+        self.encoder_ = Encoder(X, robust=robust)
         self.points_ = self.encoder_(X)
+        self.line_ = GlobalWeights()._through(self.points_)
         count, dimension = self.line_.white_.shape
-        if self.bandwidth != "auto":
+        if tuned:
+            self.bandwidth_: float = tuned["bandwidth"]
+        elif self.bandwidth != "auto":
             check_number("bandwidth", self.bandwidth, above=True)
             self.bandwidth_ = float(self.bandwidth)
         elif squared_distances is None or count < 4:
             reach = 1 if self.kernel == "gaussian" else 2.2
             self.bandwidth_ = count ** (-1 / (dimension + 4)) * reach
         else:
-            self.bandwidth_ = self._tuned(LandmarkScaling(squared_distances, count))
+            codes = tuning_blocks(X, self.encoder_, blocks, count)
+            self.bandwidth_ = self._tuned(LandmarkScaling(squared_distances, count), codes)
+        self.tuned_ = {"bandwidth": self.bandwidth_}
         return self
 
     def transform(self, X: Any) -> Array:
@@ -123,8 +141,8 @@ class LocalWeights(Weights):
         at = partial(self._at, bandwidth=self.bandwidth_)
         return _by_row(at, self.encoder_(X), len(self.points_))
 
-    def _at(self, query: Array, bandwidth: float, without: int | None = None) -> Array:
-        white = query @ self.line_.whitening_
+    def _at(self, query: Array, bandwidth: float, without: Array | None = None) -> Array:
+        white = self.line_._whitened(query)
         offsets, squares = self.line_.white_ - white, ((self.points_ - query) ** 2).sum(axis=1)
         if without is not None:
             squares[without] = np.inf
@@ -139,16 +157,15 @@ class LocalWeights(Weights):
         weights = _local_line(offsets, everyone)
         return everyone / everyone.sum() if weights is None else weights
 
-    def _tuned(self, scaling: LandmarkScaling) -> float:
-        """Narrow the bandwidth from nearly global until the leave-one-out error stops falling."""
+    def _tuned(self, scaling: LandmarkScaling, blocks: Array) -> float:
+        """Narrow the bandwidth from nearly global until the held-out error stops falling."""
         rows = sample(len(self.points_), 200)
         bandwidth, errors = 8.0 * self.line_.white_.shape[1] ** 0.5 or 1.0, {}
-        with one_blas_thread():
-            while bandwidth > 0.005:
-                weights = np.array([self._at(self.points_[i], bandwidth, i) for i in rows])
-                errors[bandwidth] = scaling.errors(weights, rows).mean()
-                best = min(errors, key=lambda each: errors[each] * (1 - 1e-6 * np.log(each)))
-                if bandwidth < min(best, 1) / 4:
-                    break
-                bandwidth /= 1.4
+        while bandwidth > 0.005:
+            weights = [self._at(self.points_[i], bandwidth, blocks == blocks[i]) for i in rows]
+            errors[bandwidth] = scaling.errors(np.array(weights), rows).mean()
+            best = min(errors, key=lambda each: errors[each] * (1 - 1e-6 * np.log(each)))
+            if bandwidth < min(best, 1) / 4:
+                break
+            bandwidth /= 1.4
         return float(best)

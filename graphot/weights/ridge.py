@@ -9,58 +9,59 @@ __all__ = ['KernelRidgeWeights']
 from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import LinAlgError, cho_factor, cho_solve
+from scipy.linalg import LinAlgError, cho_factor
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
-from ..inputs.covariates import count_rows, take_rows
+from ..inputs.blocks import sample_blocks, tuning_blocks
+from ..inputs.covariates import take_rows
 from ..inputs.parameters import check_number
-from ..runtime.resources import one_blas_thread, require_memory
 from ..runtime.sampling import sample
 from ..runtime.types import Array, SquaredDistances
 from ..solvers.scaling import LandmarkScaling
-from .base import Weights
+from .base import Tuned
 from .gram import Gram
+from .kernel_solve import KernelWeights
 
-# %% ../../nbs/weights/ridge.ipynb #8e772e0f
-def _left_out_errors(gram: Array, scaling: LandmarkScaling, penalties: Array) -> Array:
+# %% ../../nbs/weights/ridge.ipynb #5a0b22cd
+def _left_out_errors(
+    gram: Array, scaling: LandmarkScaling, blocks: Array, penalties: Array
+) -> Array:
+    """For each penalty, the squared error of each input."""
     values, vectors = np.linalg.eigh(gram)
-    squares, rotated = vectors**2, vectors.T @ (scaling.points - scaling.points.mean(axis=0))
-    errors = np.full(len(penalties), np.inf)
-    for k in np.flatnonzero(values[0] + penalties > penalties / 2):
-        inverse = 1 / (values + penalties[k])
-        signal = ((vectors @ (inverse[:, None] * rotated)) ** 2).sum(axis=1)
-        noise = scaling.residual.mean() * (squares @ inverse**2)
-        errors[k] = np.mean((signal + noise) / (squares @ inverse) ** 2)
+    points = scaling.points - scaling.points.mean(axis=0)
+    rotated = vectors.T @ np.column_stack([points, np.ones(len(gram))])
+    errors, sizes = np.full((len(penalties), len(gram)), np.inf), np.bincount(blocks)[blocks]
+    order = np.argsort(blocks, kind="stable")
+    for size in np.unique(sizes):
+        rows = order[sizes[order] == size]
+        own = vectors[rows].reshape(-1, size, len(gram))
+        others = len(gram) - size
+        means = (
+            -points[rows].reshape(len(own), size, points.shape[1]).sum(1, keepdims=True) / others
+        )
+        for k in np.flatnonzero(values[0] + penalties > penalties / 2):
+            scaled = own / (values + penalties[k])
+            undo = np.linalg.inv(scaled @ own.mT)
+            gaps = undo @ (scaled.reshape(len(rows), -1) @ rotated).reshape(len(own), size, -1)
+            gaps, to_mean = gaps[..., :-1] - gaps[..., -1:] * means, gaps[..., -1]
+            noise = (undo @ (scaled @ scaled.mT) * undo).sum(axis=2) + to_mean**2 / others
+            errors[k, rows] = ((gaps**2).sum(axis=2) + scaling.residual.mean() * noise).ravel()
     return errors
 
-
-def _embed(squared_distances: SquaredDistances, rows: Array) -> LandmarkScaling:
-    return LandmarkScaling(lambda a, b: squared_distances(rows[a], rows[b]), len(rows))
-
-# %% ../../nbs/weights/ridge.ipynb #364187e5
-def _largest(weights: Array, top: int, by_value: bool, need_sum: bool) -> Array:
-    used = np.flatnonzero(weights)
-    order = used[np.argsort(-(weights[used] if by_value else np.abs(weights[used])), kind="stable")]
-    kept = order[:top]
-    if need_sum and len(order):
-        sound = np.cumsum(weights[order]) > 0.05 * np.cumsum(np.abs(weights[order]))
-        sound[: len(kept) - 1] = False
-        sound[-1] |= weights.sum() > 0.5
-        kept = order[: sound.argmax() + 1] if sound.any() else order[weights[order] > 0][:top]
-    cut = np.zeros_like(weights)
-    cut[kept] = weights[kept]
-    return cut
-
-# %% ../../nbs/weights/ridge.ipynb #b92f56fc
-def _solve_in_blocks(factor: Array, similarities: Array) -> None:
-    for start in range(0, len(similarities), 24):
-        rows, block = similarities[start : start + 24], np.zeros((24, len(factor)))
-        block[: len(rows)] = rows
-        rows[:] = cho_solve((factor, False), block.T, check_finite=False).T[: len(rows)]
+# %% ../../nbs/weights/ridge.ipynb #c11be1e4
+def _best_setting(errors: Array, blocks: Array) -> tuple[int, int]:
+    """Which width and penalty to take, from errors of shape (widths, penalties, rows)."""
+    width, penalty = np.unravel_index(errors.sum(axis=2).argmin(), errors.shape[:2])
+    if errors.shape[1] > 1 and blocks.max() >= 10 and np.isfinite(errors[0, -1]).all():
+        gains = np.bincount(blocks, errors[0, -1] - errors[width, penalty])
+        if gains.mean() < 2 * gains.std() / len(gains) ** 0.5 and (
+            gains.sum() < errors[0, -1].sum() / 4
+        ):
+            return 0, -1
+    return int(width), int(penalty)
 
 # %% ../../nbs/weights/ridge.ipynb #12e7f737
-class KernelRidgeWeights(Weights):
+class KernelRidgeWeights(KernelWeights):
     """The weights of kernel ridge regression.
 
     Parameters
@@ -71,7 +72,8 @@ class KernelRidgeWeights(Weights):
         Dense covariates are standardised for the named kernels, except "tanimoto" and the
         chi-squared ones.
     penalty : float or "auto"
-        The ridge. "auto" takes the one with the least leave-one-out error.
+        The ridge. "auto" takes the one with the least error on held-out blocks, and clips
+        outlying covariates.
     gamma : float or "auto"
         The inverse width of a named kernel, chosen in the same way.
     fit_intercept : bool
@@ -120,68 +122,34 @@ class KernelRidgeWeights(Weights):
         tags.input_tags.pairwise = isinstance(self.kernel, str) and self.kernel == "precomputed"
         return tags
 
-    def fit(self, X: Any, squared_distances: SquaredDistances | None = None) -> Self:
+    def _fit(
+        self, X: Any, blocks: Any, squared_distances: SquaredDistances | None, tuned: Tuned | None
+    ) -> Self:
         self._check()
-        with one_blas_thread():
-            gram = Gram(self.kernel, X)
-            exact = gram.count <= max(self.max_exact, self.n_neighbors)
-            require_memory(
-                3 * gram.count**2 * exact, "The kernel matrix (lower max_exact to avoid it)"
+        gram = Gram(self.kernel, X, robust=self.penalty == "auto")
+        gram.gamma = None if self.gamma == "auto" else self.gamma
+        self.gram_, self.count_, self.encoder_ = gram, gram.count, gram.encoder
+        self.halves_ = None if self._is_exact(gram.count) else gram.diagonal() / 2
+        if tuned is None:
+            codes = tuning_blocks(X, gram.encoder, blocks, gram.count)
+            tuned = dict(
+                zip(("gamma", "penalty"), self._tuned(squared_distances, codes), strict=True)
             )
-            gram.gamma = None if self.gamma == "auto" else self.gamma
-            self.gram_, self.halves_ = gram, None if exact else gram.diagonal() / 2
-            self.gamma_, self.penalty_ = self._tuned(squared_distances)
-            gram.gamma, self.encoder_ = self.gamma_, gram.encoder
-            self.similarities_ = gram.to_all()
-            self.factor_ = self._factor(np.arange(gram.count)) if exact else None
-        self._afford(None)
+        self.tuned_, self.gamma_, self.penalty_ = tuned, tuned["gamma"], tuned["penalty"]
+        gram.gamma = self.gamma_
+        self.similarities_ = gram.to_all()
+        self._prepare_solve()
         return self
 
-    def _afford(self, count: int | None) -> None:
-        self.top_ = count if isinstance(self.top, str) else self.top
-
-    def transform(self, X: Any) -> Array:
-        return self._select(X, need_sum=False)
-
-    def _select(self, X: Any, need_sum: bool) -> Array:
-        check_is_fitted(self)
-        queries = self.gram_.read(X)
-        require_memory(3 * count_rows(queries) * self.gram_.count, "The weights")
-        with one_blas_thread():
-            weights = np.array(self.similarities_(queries), order="C")
-            if self.factor_ is None:
-                for row in weights:
-                    rows = self._neighbours(row)
-                    solved = cho_solve((self._factor(rows), False), row[rows], check_finite=False)
-                    row[:] = 0
-                    row[rows] = self._shifted(solved)
-            else:
-                _solve_in_blocks(self.factor_, weights)
-                weights = self._shifted(weights)
-        # An automatic cut stands in for the whole, so it keeps the sum of 1.
-        whole = self.top == "auto" and self.fit_intercept
-        if (self.top_ or np.inf) < self.gram_.count or (need_sum and not self.fit_intercept):
-            for row in weights:
-                row[:] = _largest(
-                    row, self.top_ or len(row), self.top_by == "value", need_sum or whole
-                )
-                row /= row.sum() if whole else 1
-        return weights
-
-    def _shifted(self, weights: Array) -> Array:
-        missing = (1 - weights.sum(axis=-1, keepdims=True)) / weights.shape[-1]
-        return np.asarray(weights + self.fit_intercept * missing)
+    def _read(self, X: Any) -> Any:
+        return self.gram_.read(X)
 
     def _check(self) -> None:
         for name in ("penalty", "gamma"):
             if getattr(self, name) != "auto":
                 check_number(name, getattr(self, name), above=name == "gamma")
-        if self.top not in ("auto", None):
-            check_number("top", self.top, low=1, whole=True)
         if self.top_by not in ("magnitude", "value"):
             raise ValueError(f'top_by must be "magnitude" or "value", not {self.top_by!r}.')
-        check_number("max_exact", self.max_exact, whole=True)
-        check_number("n_neighbors", self.n_neighbors, low=1, whole=True)
 
     def _factor(self, rows: Array) -> Array:
         gram = self.gram_.among(rows)
@@ -194,19 +162,14 @@ class KernelRidgeWeights(Weights):
                 "the penalty, and check that the kernel is a similarity and not a distance."
             ) from None
 
-    def _neighbours(self, similarities: Array) -> Array:
-        nearness, count = similarities - self.halves_, self.n_neighbors
-        # Any sample of that many gives a floor, which spares sorting most of the rest.
-        some = nearness[:: max(1, int((len(nearness) / count) ** 0.5))]
-        rows = np.flatnonzero(nearness >= np.partition(some, -count)[-count])
-        return np.sort(rows[np.argpartition(nearness[rows], -count)[-count:]])
-
-    def _tuned(self, squared_distances: SquaredDistances | None) -> tuple[Any, float]:
+    def _tuned(
+        self, squared_distances: SquaredDistances | None, blocks: Array
+    ) -> tuple[Any, float]:
         """Gamma and the penalty, from a sample of the inputs or from a few neighbourhoods."""
         gram = self.gram_
         if "auto" not in (self.gamma, self.penalty):
             return self.gamma, float(self.penalty)
-        samples = [sample(gram.count, 1000)]
+        samples = [sample_blocks(blocks, 1000)]
         gram.gamma = gram.widths(samples[0])[0] if self.gamma == "auto" else self.gamma
         if gram.gamma is None and self.penalty != "auto":
             return None, float(self.penalty)
@@ -219,11 +182,13 @@ class KernelRidgeWeights(Weights):
         penalties = grid if self.penalty == "auto" else np.array([self.penalty])
         if squared_distances is None or gram.count < 3:
             return gammas[0], float(penalties[len(penalties) // 2])
-        scalings = [_embed(squared_distances, rows) for rows in samples]
-        errors: list[Any] = []
+        scalings = [LandmarkScaling.among(squared_distances, rows) for rows in samples]
+        codes = [tuning_blocks(None, None, blocks[rows], len(rows)) for rows in samples]
+        errors = []
         for gamma in gammas:
             gram.gamma = gamma
-            pairs = zip(samples, scalings, strict=True)
-            errors.append(sum(_left_out_errors(gram.among(r), s, penalties) for r, s in pairs))
-        best, k = np.unravel_index(np.argmin(errors), np.shape(errors))
+            trials = zip(map(gram.among, samples), scalings, codes, strict=True)
+            errors.append(np.hstack([_left_out_errors(*each, penalties) for each in trials]))
+        together = np.unique(blocks[np.concatenate(samples)], return_inverse=True)[1]
+        best, k = _best_setting(np.array(errors), together)
         return gammas[best], float(penalties[k])

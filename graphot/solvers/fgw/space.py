@@ -88,6 +88,25 @@ class RelaxedSpace:
             for group, (least, most) in enumerate(sums)
             if most - least <= 1e-9 * most
         ]
+        self._bound()
+
+    def limits(self) -> Array:
+        """All that the space has learned, in an array whose shape depends only on `ids`."""
+        limits = np.full((4, len(self.ids) + 1), -1.0)
+        limits[:2] = np.append(self.low, self.lightest), np.append(self.high, self.heaviest)
+        for number, (members, total) in enumerate(self.simplices):
+            limits[2, members], limits[3, members] = number, total
+        return limits
+
+    def set_limits(self, limits: Array) -> None:
+        """Take the `limits` of another space."""
+        self.low, self.high, numbers, totals = limits[:, :-1].copy()
+        self.lightest, self.heaviest = limits[:2, -1].tolist()
+        groups = [np.flatnonzero(numbers == each) for each in range(int(limits[2].max()) + 1)]
+        self.simplices = [(members, float(totals[members[0]])) for members in groups]
+        self._bound()
+
+    def _bound(self) -> None:
         self.bounds = self.low.copy(), self.high.copy()
         for members, _ in self.simplices:
             self.bounds[0][members], self.bounds[1][members] = -np.inf, np.inf
