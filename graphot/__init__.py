@@ -7,9 +7,9 @@ __all__ = ['Graph', 'graphs_from_edges', 'graphs_from_signals', 'graphs_to_edges
            'Barycenter', 'Metric', 'Frobenius', 'Power', 'BuresWasserstein', 'EntropicBuresWasserstein', 'FGW', 'Edges',
            'CovarianceBures', 'LogEuclidean', 'WeisfeilerLehman', 'EnvironmentTransport', 'SubtreeCounts', 'Embedded',
            'Weights', 'LearnedWeights', 'GlobalWeights', 'LocalWeights', 'ForestWeights', 'KernelRidgeWeights',
-           'CentredKernel', 'tanimoto_kernel', 'GraphRegressor', 'GraphScorer', 'squared_errors', 'top_k_accuracy',
-           'top_k_hits', 'load', 'ConvergenceWarning', 'ExtrapolationWarning', 'LostWeightWarning', 'VersionWarning',
-           'UnseenLevelWarning', 'InfinitelyFarError', 'datasets', 'chem']
+           'CentredKernel', 'tanimoto_kernel', 'GraphRegressor', 'GraphPCA', 'GraphKMeans', 'GraphScorer',
+           'squared_errors', 'top_k_accuracy', 'top_k_hits', 'load', 'ConvergenceWarning', 'ExtrapolationWarning',
+           'LostWeightWarning', 'VersionWarning', 'UnseenLevelWarning', 'InfinitelyFarError', 'datasets', 'chem']
 
 # %% ../nbs/package.ipynb #c8b90025
 from importlib import import_module
@@ -37,6 +37,8 @@ from graphot.metrics.results import (
     LostWeightWarning,
 )
 from .metrics.subtrees import EnvironmentTransport, SubtreeCounts, WeisfeilerLehman
+from .models.clusters import GraphKMeans
+from .models.components import GraphPCA
 from .models.ranking import top_k_accuracy, top_k_hits
 from .models.regressor import GraphRegressor
 from .models.scoring import GraphScorer, squared_errors
@@ -61,7 +63,8 @@ _all_ = [
     WeisfeilerLehman, EnvironmentTransport, SubtreeCounts, Embedded,
     Weights, LearnedWeights, GlobalWeights, LocalWeights, ForestWeights, KernelRidgeWeights,
     CentredKernel, tanimoto_kernel,
-    GraphRegressor, GraphScorer, squared_errors, top_k_accuracy, top_k_hits, load,
+    GraphRegressor, GraphPCA, GraphKMeans,
+    GraphScorer, squared_errors, top_k_accuracy, top_k_hits, load,
     ConvergenceWarning, ExtrapolationWarning, LostWeightWarning, VersionWarning,
     UnseenLevelWarning, InfinitelyFarError,
     datasets, chem,

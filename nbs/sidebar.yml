@@ -39,6 +39,8 @@ website:
           - models/neural.ipynb
           - models/layers.ipynb
           - models/templates.ipynb
+          - models/components.ipynb
+          - models/clusters.ipynb
           - models/scoring.ipynb
           - models/ranking.ipynb
           - models/storage.ipynb
@@ -70,17 +72,21 @@ website:
       - section: "Inference"
         contents:
           - inference/index.ipynb
-          - inference/permutations.ipynb
+          - inference/dependence.ipynb
           - inference/association.ipynb
           - inference/groups.ipynb
           - inference/conformal.ipynb
           - inference/effects.ipynb
+          - inference/corrections.ipynb
           - inference/diagnostics.ipynb
       - section: "Chemistry"
         contents:
           - chem/index.ipynb
           - chem/molecules.ipynb
-          - chem/mgf.ipynb
+          - chem/reading.ipynb
+          - chem/merging.ipynb
+          - chem/library.ipynb
+          - chem/fragments.ipynb
           - chem/spectra.ipynb
           - chem/morgan.ipynb
           - chem/identifier.ipynb
@@ -89,6 +95,7 @@ website:
           - datasets/index.ipynb
           - datasets/flights.ipynb
           - datasets/published.ipynb
+          - datasets/massbank.ipynb
           - datasets/tu.ipynb
           - datasets/blocks.ipynb
       - section: "Plots"
@@ -96,6 +103,8 @@ website:
           - plot/index.ipynb
           - plot/networks.ipynb
           - plot/views.ipynb
+          - plot/effects.ipynb
+          - plot/spectra.ipynb
       - section: "Inside: Bures-Wasserstein"
         contents:
           - solvers/laplacians.ipynb
@@ -124,6 +133,13 @@ website:
           - solvers/overlaps.ipynb
           - solvers/subtrees/histograms.ipynb
           - solvers/subtrees/annealing.ipynb
+      - section: "Inside: inference"
+        contents:
+          - inference/design.ipynb
+          - inference/noise.ipynb
+          - inference/resampling.ipynb
+          - inference/significance.ipynb
+          - inference/column_tests.ipynb
       - section: "Inside: metrics"
         contents:
           - metrics/prepared.ipynb
@@ -133,6 +149,7 @@ website:
           - metrics/points.ipynb
           - metrics/batching.ipynb
           - solvers/scaling.ipynb
+          - metrics/coordinates.ipynb
       - section: "Inside: input"
         contents:
           - inputs/columns.ipynb

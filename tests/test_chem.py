@@ -66,6 +66,8 @@ def random_spectra(seed, count):
         ("zipped.MGF.GZ", gzip.compress(MGF.encode())),
         ("windows.mgf", MGF.replace("\n", "\r\n").encode("utf-8-sig")),
         ("tabs.mgf", MGF.replace("1 10", "1\t10 ").replace("TITLE", "Title").encode()),
+        ("spaced.mgf", MGF.replace("PEPMASS=", "PEPMASS = ").encode()),
+        ("renamed.mgf", MGF.replace("PEPMASS=100.5 30", "PRECURSOR_MZ=100.5\nSCANS=").encode()),
         ("titled.mgf", b"2020 spectra\n# Exported\n\n" + MGF.encode()),
     ],
 )
@@ -73,7 +75,8 @@ def test_mgf_variants_read_alike(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
     spectra = chem.read_spectra(tmp_path / name)
     assert [each.tolist() for each in spectra.mz] == [[50.1, 70.2], []]
-    assert spectra.drop(columns=["mz", "intensity"]).to_dict("list") == {
+    assert spectra.drop(columns=["mz", "intensity"]).dropna(axis=1).to_dict("list") == {
+        "ion_mode": ["positive", "positive"],
         "precursor": [100.5, 120.5],
         "title": ["café", "second"],
         "charge": [1, 1],
@@ -89,7 +92,6 @@ def test_mgf_variants_read_alike(tmp_path, name, content):
         MGF.replace("END IONS\n\n", "").encode(),
         MGF.removesuffix("END IONS\n").encode(),
         MGF.lower().encode(),
-        MGF.replace("PEPMASS=", "PEPMASS = ").encode(),
         MGF.encode("latin-1"),
         b"",
     ],
@@ -127,7 +129,7 @@ def test_environment_transport_is_fgw_without_the_structure_term():
 
 @pytest.mark.filterwarnings("ignore:The hashes produced")
 def test_weisfeiler_lehman_agrees_with_networkx():
-    graphs = [chem.from_smiles(each) for each in SMILES]
+    graphs = [chem.from_smiles(each, bond_orders=False) for each in SMILES]
     hashes = (
         nx.weisfeiler_lehman_subgraph_hashes(
             g.to_networkx(), node_attr="label", include_initial_labels=True
@@ -172,13 +174,17 @@ def test_subtree_barycenter_is_plain_and_no_worse_than_any_input():
 
 
 @pytest.mark.parametrize("smiles", ["CC(=O)Oc1ccccc1C(=O)O", "C#CC=C", "c1ccncc1", "ClCBr"])
-def test_the_way_back_to_rdkit(smiles):
+def test_bond_orders_as_weights_lead_back_to_rdkit(smiles):
     graph = pickle.loads(pickle.dumps(chem.from_smiles(smiles, bond_orders=True)))
-    assert chem.to_smiles(graph) == Chem.CanonSmiles(graph.smiles)
+    assert (
+        chem.to_smiles(graph)
+        == chem.to_smiles(graph.discretized())
+        == Chem.CanonSmiles(graph.smiles)
+    )
 
 
 def test_molecules_with_one_skeleton_are_ranked_apart():
-    molecules = [chem.from_smiles(each) for each in ["CCCO", "C=CCO"]]
+    molecules = [chem.from_smiles(each, bond_orders=False) for each in ["CCCO", "C=CCO"]]
     model = GraphRegressor(chem.Fingerprint(), "global").fit([0, 1], molecules)
     assert [order[0] for order in model.rank([0, 1], molecules)] == [0, 1]
 
@@ -189,8 +195,8 @@ def test_identifier_ranks_failures_last_and_survives_pickle(metric):
     model = pickle.loads(
         pickle.dumps(clone(chem.MetaboliteIdentifier(metric)).fit(spectra, SMILES[:5]))
     )
-    with pytest.warns(UserWarning, match=r"4 candidate.*'C\(C', '', nan, 'CC O'"):
-        orders = model.rank(spectra, [["C(C", "", np.nan, "CC O", *SMILES[:5]]] * 4 + [["C(C"]])
+    with pytest.warns(UserWarning, match=r"4 candidate.*'C\(C', '', nan, 'CCÖ'"):
+        orders = model.rank(spectra, [["C(C", "", np.nan, "CCÖ", *SMILES[:5]]] * 4 + [["C(C"]])
     assert all(order[-4:].tolist() == [0, 1, 2, 3] for order in orders[:4]) and orders[
         4
     ].tolist() == [0]

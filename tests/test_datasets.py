@@ -56,16 +56,16 @@ def served(tmp_path, monkeypatch):
 
 
 def test_a_file_is_downloaded_once(served, tmp_path):
-    (path,) = published._fetch("toy").values()
+    (path,) = published.fetch_files("toy").values()
     assert (
         path == tmp_path / "cache/toy/original/sub/table.csv" and path.read_text() == "a,b\n1,2\n"
     )
     shutil.rmtree(served.parent)
-    assert published._fetch("toy") == {"sub/table.csv": path}
+    assert published.fetch_files("toy") == {"sub/table.csv": path}
 
 
 def test_a_changed_file_is_refused_and_not_kept(served, tmp_path):
     served.write_text("something else")
     with pytest.raises(ValueError, match="SHA256"):
-        published._fetch("toy")
+        published.fetch_files("toy")
     assert not [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]

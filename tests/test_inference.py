@@ -50,7 +50,7 @@ def test_anova_is_the_formula_of_dubey_and_muller():
 
 
 def test_change_point_is_the_formula_of_dubey_and_muller():
-    graphs = random_graphs(1, 20, 4)
+    graphs = random_graphs(1, 20, 4, spread=0.2)  # none so far out that it is pulled in
     vectors, found = points(graphs), change_point(graphs, "frobenius")
     for k in range(2, 19):
         a, b = vectors[:k], vectors[k:]

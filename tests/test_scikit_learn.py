@@ -26,6 +26,8 @@ ESTIMATORS = [
     graphot.KernelRidgeWeights(),
     graphot.CentredKernel(graphot.tanimoto_kernel),
     GraphRegressor(),
+    graphot.GraphPCA(),
+    graphot.GraphKMeans(),
     graphot.NeuralGraphRegressor(),
     ConformalRegressor(GraphRegressor()),
     chem.MetaboliteIdentifier(),

@@ -4,17 +4,19 @@
 
 # %% auto #0
 __all__ = ['from_smiles', 'to_rdkit', 'to_smiles', 'InvalidSmilesError', 'fingerprints', 'Fingerprint', 'read_spectra',
-           'probability_product_kernel', 'MetaboliteIdentifier']
+           'merge_spectra', 'Library', 'probability_product_kernel', 'MetaboliteIdentifier']
 
 # %% ../../nbs/chem/index.ipynb #7a30fc31
 from .identifier import MetaboliteIdentifier
-from .mgf import read_spectra
+from .library import Library
+from .merging import merge_spectra
 from .molecules import InvalidSmilesError, from_smiles, to_rdkit, to_smiles
 from .morgan import Fingerprint, fingerprints
+from .reading import read_spectra
 from .spectra import probability_product_kernel
 
 # %% ../../nbs/chem/index.ipynb #b403516f
 _all_ = [
     from_smiles, to_rdkit, to_smiles, InvalidSmilesError, fingerprints, Fingerprint,
-    read_spectra, probability_product_kernel, MetaboliteIdentifier,
+    read_spectra, merge_spectra, Library, probability_product_kernel, MetaboliteIdentifier,
 ]  # fmt: skip

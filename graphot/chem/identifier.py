@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['MetaboliteIdentifier']
 
-# %% ../../nbs/chem/identifier.ipynb #99b087f0
+# %% ../../nbs/chem/identifier.ipynb #26e04c2f
 import warnings
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
@@ -14,12 +15,16 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from .molecules import InvalidSmilesError, from_smiles
-from .spectra import probability_product_kernel
+from .fragments import Explainer
+from .library import Library, as_table
+from .molecules import InvalidSmilesError, from_smiles, parse, structure_of
+from .morgan import Fingerprint
+from .reading import as_adduct, ion_modes
+from .spectra import checked_peaks, fragment_peaks, probability_product_kernel
 from ..graph import Graph
 from ..graph.collection import Graphs
-from ..inputs.columns import index_of, listed
-from ..inputs.covariates import count_rows
+from ..inputs.columns import as_numbers, index_of, is_missing, listed
+from ..inputs.parameters import check_number
 from ..metrics.base import Metric
 from ..metrics.subtrees import EnvironmentTransport
 from ..models.ranking import best_first, candidate_lists, score_candidates
@@ -30,7 +35,32 @@ from ..weights.base import Weights
 from ..weights.kernels import CentredKernel
 from ..weights.ridge import KernelRidgeWeights
 
-# %% ../../nbs/chem/identifier.ipynb #00600ed5
+# %% ../../nbs/chem/identifier.ipynb #3f07fd9c
+def _flaws(spectra: pd.DataFrame) -> Array:
+    """Why each spectrum cannot be ranked, or ""."""
+    checked_peaks(spectra)
+    unknown, flaws = is_missing(spectra.precursor), np.full(len(spectra), "", object)
+    peaks = fragment_peaks(spectra[~unknown])
+    flaws[np.flatnonzero(~unknown)[[not len(mz) for mz, _ in peaks]]] = "no fragment peaks"
+    flaws[unknown] = "no precursor mass"
+    if "ms_level" in spectra:
+        flaws[
+            spectra.ms_level.astype(str).str.fullmatch(r"(?i)(ms)?1(\.0)?", na=False).to_numpy(bool)
+        ] = "MS level 1"
+    return flaws
+
+
+def _report(spectra: pd.DataFrame, flaws: Array) -> None:
+    parts = [
+        f"{flaw} ({listed(spectra.index[flaws == flaw])})" for flaw in sorted(set(flaws) - {""})
+    ]
+    if parts:
+        count = np.count_nonzero(flaws != "")
+        warnings.warn(
+            f"{count} of {len(flaws)} spectra are not ranked: {'; '.join(parts)}.", stacklevel=3
+        )
+
+
 def _graph_or_none(smiles: str, **options: Any) -> Graph | None:
     try:
         return from_smiles(smiles, **options)
@@ -39,13 +69,15 @@ def _graph_or_none(smiles: str, **options: Any) -> Graph | None:
 
 
 def _strings(smiles: Any, name: str) -> list[str]:
-    if isinstance(smiles, str | pd.DataFrame):
-        raise TypeError(f"{name} must be a list of SMILES strings, not a {type(smiles).__name__}.")
-    return list(smiles)
+    if isinstance(smiles, str):
+        raise TypeError(f"{name} must be a list of SMILES strings, not one string.")
+    return list(as_table(smiles).smiles if isinstance(smiles, pd.DataFrame | dict) else smiles)
 
-# %% ../../nbs/chem/identifier.ipynb #1b56f4dd
+# %% ../../nbs/chem/identifier.ipynb #7faac8ae
 class MetaboliteIdentifier(Saveable):
     """Ranks candidate molecules for tandem mass spectra.
+
+    If `metric` or `weights` is given, there is no second round.
 
     Parameters
     ----------
@@ -53,18 +85,22 @@ class MetaboliteIdentifier(Saveable):
         By default `EnvironmentTransport()`, which is FGW with `structure_weight=0` on atom
         environments, in closed form and with a bounded loss.
     weights : Weights, optional
-        By default kernel ridge weights on the centred probability product kernel, with peaks
-        counted by the square root of their intensity, and a ridge of 3e-4 times the number of
-        spectra.
+        By default kernel ridge weights on the centred probability product kernel, with
+        `intensity_power=0.35`, `mass_power=0.5` and `differences=True`, and a ridge of 2e-4 times
+        the number of spectra.
     labels, bond_orders
         Passed to `from_smiles`.
     n_jobs : int, optional
-        The number of threads.
+        The number of cores.
 
     Attributes
     ----------
     regressor_ : GraphRegressor
         The fitted model.
+    ion_mode_ : str or None
+        That of the training spectra, if they state just one. The other is then refused.
+    adduct_ : str
+        Their commonest adduct, which is assumed for a spectrum that states none.
     """
 
     def __init__(
@@ -73,7 +109,7 @@ class MetaboliteIdentifier(Saveable):
         weights: Weights | None = None,
         *,
         labels: str = "one_hot",
-        bond_orders: bool = True,
+        bond_orders: bool | str = True,
         n_jobs: int | None = None,
     ) -> None:
         self.metric = metric
@@ -84,54 +120,211 @@ class MetaboliteIdentifier(Saveable):
 
     def fit(self, spectra: pd.DataFrame, smiles: Any) -> Self:
         """Learn from spectra, as `read_spectra` gives them, and the SMILES of each."""
-        convert = partial(_graph_or_none, labels=self.labels, bond_orders=self.bond_orders)
+        options = {"labels": self.labels, "bond_orders": self.bond_orders}
         strings = _strings(smiles, "smiles")
-        molecules: list[Any] = [convert(each) for each in strings]
+        molecules: list[Any] = [_graph_or_none(each, **options) for each in strings]
         if bad := [i for i, molecule in enumerate(molecules) if molecule is None]:
             raise ValueError(
                 f"smiles has {listed(strings[i] for i in bad)} at positions {listed(bad)}, "
                 "which do not parse."
             )
-        kernel = CentredKernel(partial(probability_product_kernel, intensity_power=0.5))
-        ridge = KernelRidgeWeights(kernel, 3e-4 * len(strings), fit_intercept=False)
+        peaks: dict[str, Any] = {"intensity_power": 0.35, "mass_power": 0.5, "differences": True}
+        kernel = CentredKernel(partial(probability_product_kernel, **peaks))
+        ridge = KernelRidgeWeights(kernel, 2e-4 * len(strings), fit_intercept=False)
         metric = EnvironmentTransport() if self.metric is None else self.metric
         regressor = GraphRegressor(metric, self.weights or ridge, n_jobs=self.n_jobs)
-        graphs = Graphs(molecules, "smiles", index_of(smiles))
-        self.regressor_, self.convert_ = regressor.fit(spectra, graphs), convert
+        regressor.fit(spectra, Graphs(molecules, "smiles", index_of(smiles)))
+        refines = self.metric is None and self.weights is None
+        self._restore({"regressor": regressor, "options": options, "refines": refines})
         return self
 
     def _stored(self) -> dict[str, Any]:
-        return {"regressor": self.regressor_, "options": self.convert_.keywords}
+        refines = self.fingerprints_ is not None
+        return {"regressor": self.regressor_, "options": self.options_, "refines": refines}
 
     def _restore(self, stored: dict[str, Any]) -> None:
-        self.regressor_ = stored["regressor"]
-        self.convert_ = partial(_graph_or_none, **stored["options"])
+        self.regressor_: GraphRegressor = stored["regressor"]
+        self.options_: dict[str, Any] = stored["options"]
+        spectra, graphs = pd.DataFrame(self.regressor_.X_), self.regressor_.graphs_
+        self.fingerprints_ = Fingerprint()._prepare(graphs) if stored["refines"] else None
+        modes = ion_modes(spectra).dropna().unique()
+        self.ion_mode_ = modes[0] if len(modes) == 1 else None
+        adducts = spectra.reindex(columns=["adduct"]).adduct.map(as_adduct).mode()
+        self.adduct_ = next(iter(adducts), "[M-H]-" if self.ion_mode_ == "negative" else "[M+H]+")
 
-    def candidate_scores(self, spectra: pd.DataFrame, candidates: Any) -> list[Array]:
-        """Each candidate's score; lower is better. One that does not parse is named, and NaN."""
-        check_is_fitted(self)
-        lists = candidate_lists(candidates, count_rows(spectra), _strings)
-        training, weights = self.regressor_._references(spectra)
-        scores = score_candidates(training, weights, lists, self.n_jobs, self.convert_)
-        pairs = zip(lists, map(np.isnan, scores), strict=True)
-        failed = {each[i]: None for each, bad in pairs for i in np.flatnonzero(bad)}
-        if failed:
-            message = f"{len(failed)} candidate(s) do not parse, and are ranked last"
-            warnings.warn(f"{message}: {listed(failed)}.", stacklevel=2)
-        return scores
-
-    def rank(
-        self, spectra: pd.DataFrame, candidates: Any, *, top: int | None = None
-    ) -> list[Array]:
-        """For each spectrum, the positions of its candidates, best first.
+    def identify(
+        self, spectra: pd.DataFrame, library: Any, *, ppm: float = 10, top: int | None = 10
+    ) -> pd.DataFrame:
+        """The likeliest molecules of a library for each spectrum.
 
         Parameters
         ----------
         spectra : DataFrame
-            As from `read_spectra`.
-        candidates : list of SMILES, or one such list for each spectrum
+            As from `read_spectra`. A spectrum that has a `formula` gets the molecules of that
+            formula, and any other those that fit its `precursor` and `adduct`.
+        library : Library, or a list, table or file of SMILES
+            The candidates.
+        ppm : float
+            How far a candidate's ion may be from the precursor, in parts per million.
+        top : int or None
+            How many to list for each spectrum.
+
+        Returns
+        -------
+        table : DataFrame
+            The `spectrum`'s label, the `rank` from 1, `smiles`, `formula`, the precursor's error
+            in `ppm`, the `score` (lower is better), and the library's other columns. A spectrum
+            with no candidate or no evidence has no rows. It is named in a warning, and
+            `table.attrs["unranked"]` maps its label to the reason.
+        """
+        check_number("ppm", ppm, above=True)
+        check_number("top", 1 if top is None else top, low=1, whole=True)
+        flaws = self._checked(spectra)
+        found = library if isinstance(library, Library) else Library(library, self.n_jobs)
+        lists, ions = _search(found, spectra, flaws, self.adduct_, ppm)
+        convert = partial(found._graph, **self.options_)
+        scores = self._scores(spectra, flaws, lists, convert, found._smiles.__getitem__)
+        rows = []
+        for i, order in enumerate(best_first(scores, top)):
+            best = np.array(lists[i], int)[order]
+            if not flaws[i]:
+                errors = found._errors(best, *ions[i])
+                rows += [
+                    (i, k + 1, *each)
+                    for k, each in enumerate(zip(best, errors, scores[i][order], strict=True))
+                ]
+        _report(spectra, flaws)
+        table = _table(rows, spectra.index, found)
+        table.attrs["unranked"] = dict(
+            zip(spectra.index[flaws != ""], flaws[flaws != ""], strict=True)
+        )
+        return table
+
+    def candidate_scores(self, spectra: pd.DataFrame, candidates: Any) -> list[Array]:
+        """Each candidate's score; lower is better. It is NaN where there is no ranking."""
+        return self._given(spectra, candidates)[0]
+
+    def rank(
+        self, spectra: pd.DataFrame, candidates: Any, *, top: int | None = None
+    ) -> list[Array]:
+        """For each spectrum, the positions of its candidates, best first, whatever their mass.
+
+        Parameters
+        ----------
+        spectra : DataFrame
+            As from `read_spectra`. One with no evidence is named in a warning, and gets no ranking.
+        candidates : list of SMILES, or a list, dict or Series with one such list for each spectrum
             One that does not parse is named in a warning, and ranked last.
         top : int, optional
             Return only this many.
         """
-        return best_first(self.candidate_scores(spectra, candidates), top)
+        scores, flaws = self._given(spectra, candidates)
+        return [
+            order[: 0 if flaw else None]
+            for order, flaw in zip(best_first(scores, top), flaws, strict=True)
+        ]
+
+    def _checked(self, spectra: pd.DataFrame) -> Array:
+        check_is_fitted(self)
+        flaws, modes = _flaws(spectra), ion_modes(spectra)
+        if self.ion_mode_ and (other := modes.notna() & (modes != self.ion_mode_)).any():
+            raise ValueError(
+                f"spectra rows {listed(spectra.index[other])} are in {modes[other].iloc[0]} mode, "
+                f"but the model learned {self.ion_mode_} mode. Select by ion_mode, and fit a model "
+                "for each: fetch_massbank takes the mode."
+            )
+        return flaws
+
+    def _given(self, spectra: pd.DataFrame, candidates: Any) -> tuple[list[Array], Array]:
+        flaws, lists = self._checked(spectra), candidate_lists(candidates, spectra, _strings)
+        scores = self._scores(spectra, flaws, lists, partial(_graph_or_none, **self.options_), str)
+        failed = {
+            lists[i][j]: None
+            for i in np.flatnonzero(flaws == "")
+            for j in np.flatnonzero(np.isnan(scores[i]))
+        }
+        if failed:
+            message = f"{len(failed)} candidate(s) do not parse, and are ranked last"
+            warnings.warn(f"{message}: {listed(failed)}.", stacklevel=3)
+        _report(spectra, flaws)
+        return scores, flaws
+
+    def _scores(
+        self,
+        spectra: pd.DataFrame,
+        flaws: Array,
+        lists: list[Any],
+        convert: Any,
+        smiles_of: Callable[[Any], str],
+    ) -> list[Array]:
+        """Both rounds. It adds to `flaws` the spectra that are like no training spectrum."""
+        rows, scores = np.flatnonzero(flaws == ""), [np.full(len(each), np.nan) for each in lists]
+        for start in range(0, len(rows) if self.fingerprints_ else 0, 1000):
+            some = rows[start : start + 1000]
+            alike = probability_product_kernel(spectra.iloc[some], self.regressor_.X_).max(axis=1)
+            flaws[some[alike < 1e-6]] = "no peak or loss in common with the training spectra"
+        if not len(rows := np.flatnonzero(flaws == "")):
+            return scores
+        training, weights = self.regressor_._references(spectra.iloc[rows])
+        own = [lists[i] for i in rows]
+        found = score_candidates(training, weights, own, self.n_jobs, convert)
+        if self.fingerprints_:
+            best = [
+                np.flatnonzero(each <= np.sort(each[np.isfinite(each)])[:25].max(initial=-np.inf))
+                for each in found
+            ]
+            short = [[items[j] for j in places] for items, places in zip(own, best, strict=True)]
+            others = score_candidates(self.fingerprints_, weights, short, self.n_jobs, convert)
+            signs = np.where(ion_modes(spectra).fillna(self.ion_mode_ or "") == "negative", -1, 1)
+            for k, peaks in enumerate(fragment_peaks(spectra.iloc[rows])):
+                explain, strings = Explainer(*peaks, signs[rows[k]]), map(smiles_of, short[k])
+                explained = np.array([explain(structure_of(parse(each), each)) for each in strings])
+                _second_round(found[k], best[k], others[k], explained)
+        for i, each in zip(rows, found, strict=True):
+            scores[i] = each
+        return scores
+
+# %% ../../nbs/chem/identifier.ipynb #b0cd4486
+def _second_round(scores: Array, best: Array, by_fingerprint: Array, explained: Array) -> None:
+    if len(best):
+        refined = (scores[best] + by_fingerprint / 2) / 2 - 0.06 * explained
+        scores += refined.max() - scores[best].max()
+        scores[best] = refined
+
+
+def _search(
+    library: Library, spectra: pd.DataFrame, flaws: Array, adduct: str, ppm: float
+) -> tuple[list[list[int]], dict[int, tuple[float, str]]]:
+    """Each spectrum's rows of the library, and its ion. One that has none gets a flaw."""
+    fields, rows = spectra.reindex(columns=["adduct", "formula"]), np.flatnonzero(flaws == "")
+    precursors = as_numbers(spectra.precursor.iloc[rows], "spectra.precursor")
+    lists, ions = [list[int]() for _ in flaws], {}
+    for i, precursor in zip(rows.tolist(), precursors, strict=True):
+        ions[i], formula = (
+            (precursor, as_adduct(fields.adduct.iloc[i]) or adduct),
+            fields.formula.iloc[i],
+        )
+        stated = isinstance(formula, str) and formula.strip().upper() not in (
+            "",
+            "N/A",
+            "NA",
+            "NAN",
+            "UNKNOWN",
+        )
+        try:
+            near = library._near(*ions[i], ppm)
+            lists[i] = (library._with_formula(formula) if stated else near).tolist()
+            flaws[i] = "" if lists[i] else f"no candidate of its {'formula' if stated else 'mass'}"
+        except LookupError:
+            flaws[i] = f"the unknown adduct {ions[i][1]}"
+    return lists, ions
+
+
+def _table(rows: list[Any], labels: pd.Index, library: Library) -> pd.DataFrame:
+    found = pd.DataFrame(rows, columns=["spectrum", "rank", "row", "ppm", "score"], dtype=float)
+    places, own = found.pop("row").to_numpy(int), found.astype({"spectrum": int, "rank": int})
+    given = library.table.iloc[places].reset_index(drop=True)
+    own.insert(2, "smiles", given.pop("smiles"))
+    own.insert(3, "formula", library._formulas[places])
+    given = given.rename(columns={name: f"{name}_library" for name in own})
+    return own.assign(spectrum=labels.to_flat_index()[own.spectrum]).join(given)

@@ -6,13 +6,18 @@
 __all__ = ['InvalidSmilesError', 'Molecule', 'from_smiles', 'to_rdkit', 'to_smiles']
 
 # %% ../../nbs/chem/molecules.ipynb #f8972cf4
-from functools import cache
-from typing import Any
+import re
+import sys
+from contextlib import suppress
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..features import Features, one_hot, side_by_side
 from ..graph import Graph
+from ..graph.collection import as_graph
+from ..graph.edge_labels import EdgeLabels
 from ..inputs.columns import listed
 from ..inputs.parameters import check_number
 from ..metrics.subtrees import node_colours
@@ -28,7 +33,7 @@ def rdkit() -> Any:
     """RDKit's `Chem` module, loaded on first use."""
     try:
         from rdkit import Chem
-        from rdkit.Chem import rdFingerprintGenerator  # noqa: F401
+        from rdkit.Chem import rdFingerprintGenerator, rdMolDescriptors  # noqa: F401
     except ImportError as error:
         raise ImportError(
             'graphot.chem needs RDKit: in the clone, pip install ".[chem]".'
@@ -37,29 +42,98 @@ def rdkit() -> Any:
 
 
 def parse(smiles: str) -> Any:
-    """The RDKit molecule of a SMILES string, with heavy atoms only."""
+    """The RDKit molecule of a SMILES string, which may be followed by a name."""
     Chem, molecule = rdkit(), None
     if isinstance(smiles, str) and len(smiles) > 10_000:
         raise InvalidSmilesError(
             f"The SMILES {smiles[:20]!r}... is over the limit of 10,000 characters."
         )
-    # RDKit would read anything after a space as a name, and so lose part of a mistyped molecule.
-    if isinstance(smiles, str) and smiles.isascii() and len(smiles.split()) == 1:
+    # RDKit would stop at a character that is not ASCII, and return what it had read.
+    if isinstance(smiles, str) and smiles.strip() and smiles.split()[0].isascii():
         with Chem.rdBase.BlockLogs():
             molecule = Chem.MolFromSmiles(smiles.strip())
             if molecule and molecule.GetNumAtoms() > molecule.GetNumHeavyAtoms():
-                molecule = Chem.RemoveAllHs(molecule)
+                Chem.RemoveStereochemistry(molecule)  # which frees the hydrogens that mark it
+                molecule = Chem.RemoveHs(molecule)
     if molecule is None or not molecule.GetNumAtoms():
-        raise InvalidSmilesError(
-            f"{smiles!r} is not a valid SMILES of a molecule with heavy atoms."
-        )
+        raise InvalidSmilesError(f"{smiles!r} is not a valid SMILES of a molecule.")
     return molecule
 
-# %% ../../nbs/chem/molecules.ipynb #3406da2b
+# %% ../../nbs/chem/molecules.ipynb #052c1241
+BONDS = ("aromatic", "dative", "double", "quadruple", "single", "triple")
+_ORDERS = np.array([1.5, 1, 2, 4, 1, 3])
+_KIND_OF_TWICE = np.array([0, 0, 4, 0, 2, 0, 5, 0, 3], np.int16)
+
+
+class Structure(NamedTuple):
+    atoms: tuple[str, ...]
+    hydrogens: bytes
+    packed: bytes
+
+    @property
+    def bonds(self) -> Array:
+        """A column for each bond: its two atoms, and its place in `BONDS`."""
+        return np.frombuffer(self.packed, np.int16).reshape(3, -1)
+
+
 def _atoms(molecule: Any) -> list[Any]:
-    return [molecule.GetAtomWithIdx(i) for i in range(molecule.GetNumAtoms())]
+    return list(map(molecule.GetAtomWithIdx, range(molecule.GetNumAtoms())))
 
 
+@cache
+def _unusual() -> Any:
+    """Matches every atom whose label could be more than its element."""
+    usual = ["#6", "#7", "#8", "#9", "#16", "#17", "#35"]
+    odd = "#6&!v4,#7&!v3,#7&a&H1,#8&!v2,#9&!v1,#16&!v2,#17&!v1,#35&!v1"
+    return rdkit().MolFromSmarts(f"[!+0,{odd},!{'&!'.join(usual)}]")
+
+
+def _label(atom: Any, copy: Any) -> str:
+    count, charge, twin = (
+        atom.GetTotalNumHs(),
+        atom.GetFormalCharge(),
+        copy.GetAtomWithIdx(atom.GetIdx()),
+    )
+    twin.SetNoImplicit(False)
+    twin.SetNumExplicitHs(0)
+    twin.SetNumRadicalElectrons(0)
+    twin.UpdatePropertyCache(strict=False)
+    stated = twin.GetTotalNumHs() != count or (count and charge and atom.GetIsAromatic())
+    hydrogens = f"H{'' if count == 1 else count}" if stated else ""
+    sign = {0: "", 1: "+", -1: "-"}.get(charge, f"{charge:+}")
+    return f"{atom.GetIsotope() or ''}{atom.GetSymbol()}{hydrogens}{sign}"
+
+
+def structure_of(molecule: Any, smiles: str) -> Structure:
+    """The atoms and bonds of what `parse` made of this string."""
+    Chem, atoms = rdkit(), _atoms(molecule)
+    labels = list(map(Chem.Atom.GetSymbol, atoms))
+    unusual = [i for (i,) in molecule.GetSubstructMatches(_unusual(), maxMatches=len(atoms))]
+    if rows := range(len(atoms)) if re.search(r"\[\d", smiles) else unusual:  # isotopes
+        copy = Chem.Mol(molecule)
+        for i in rows:
+            labels[i] = _label(atoms[i], copy)
+    twice = (2 * Chem.GetAdjacencyMatrix(molecule, useBO=True)).astype(int)
+    a, b = np.nonzero(np.triu(both := np.maximum(twice, twice.T)))
+    kinds = np.where(twice[a, b] == twice[b, a], _KIND_OF_TWICE[both[a, b]], 1)
+    hydrogens = bytes(map(Chem.Atom.GetTotalNumHs, atoms))
+    return Structure(
+        tuple(map(sys.intern, labels)), hydrogens, np.array([a, b, kinds], np.int16).tobytes()
+    )
+
+
+@cache
+def read_label(label: Any) -> tuple[int, str, int | None, int] | None:
+    """An atom's isotope, element, stated hydrogens and charge, or None if this is no atom."""
+    found = re.fullmatch(r"(\d*)(\*|[A-Z][a-z]?)(H\d*)?([-+]\d*)?", str(label))
+    table = rdkit().GetPeriodicTable()
+    if not found or found[2] not in map(table.GetElementSymbol, range(119)):
+        return None
+    isotope, element, hydrogens, charge = found.groups("")
+    count = int(hydrogens[1:] or 1) if hydrogens else None
+    return int(isotope or 0), element, count, int(charge + "1" * (len(charge) == 1) or 0)
+
+# %% ../../nbs/chem/molecules.ipynb #3406da2b
 def _fine(molecule: Any, detail: float) -> Features:
     rows = [
         (a.GetTotalNumHs(), a.GetDegree(), a.GetFormalCharge(), a.IsInRing(), a.GetIsAromatic())
@@ -68,7 +142,7 @@ def _fine(molecule: Any, detail: float) -> Features:
     names = ("hydrogens", "neighbours", "charge", "ring", "aromatic")
     return Features(detail * np.divide(rows, [4, 4, 1, 1, 1]).clip(-1, 1), names, (None,) * 5)
 
-# %% ../../nbs/chem/molecules.ipynb #c9195476
+# %% ../../nbs/chem/molecules.ipynb #226dd73f
 def _environments(graph: Graph, radius: int) -> Features:
     colours = node_colours(graph, radius)
     parts = [one_hot(row.tolist(), f"radius {r}") for r, row in enumerate(colours)]
@@ -76,9 +150,29 @@ def _environments(graph: Graph, radius: int) -> Features:
     return columns._replace(values=columns.values / (2 * radius + 2) ** 0.5)
 
 
-def _bonds(molecule: Any, orders: bool) -> Array:
-    bonds = rdkit().GetAdjacencyMatrix(molecule, useBO=orders).astype(float)
-    return np.asarray(np.maximum(bonds, bonds.T))
+@lru_cache(maxsize=2**12)
+def _sorted_labels(labels: frozenset[str]) -> tuple[tuple[str, ...], dict[str, int], Array]:
+    names = tuple(sorted(labels))
+    return names, {name: j for j, name in enumerate(names)}, np.eye(len(names))
+
+
+def graph_of(structure: Structure, smiles: str, bond_orders: bool | str) -> "Molecule":
+    """The graph with one label on each atom."""
+    atoms, (a, b, kinds), edges = structure.atoms, structure.bonds, None
+    if not bond_orders:
+        atoms = tuple((read_label(label) or (0, label))[1] for label in atoms)
+    names, places, rows = _sorted_labels(frozenset(atoms))
+    columns = Features(rows[list(map(places.__getitem__, atoms))], names, ("label",) * len(names))
+    weights = np.zeros((len(atoms), len(atoms)))
+    weights[a, b] = weights[b, a] = _ORDERS[kinds] if bond_orders is True else 1
+    if bond_orders == "labels":
+        used, codes = np.unique(kinds, return_inverse=True)
+        shares = np.zeros((len(used), *weights.shape))
+        shares[codes, a, b] = shares[codes, b, a] = 1
+        edges = EdgeLabels(shares, tuple(BONDS[kind] for kind in used))
+    graph = Molecule.unchecked(weights, columns=columns, edges=edges)
+    graph._smiles = smiles
+    return graph
 
 # %% ../../nbs/chem/molecules.ipynb #7dee8e28
 class Molecule(Graph):
@@ -91,6 +185,23 @@ class Molecule(Graph):
     def smiles(self) -> str:
         """The string that the graph was made from."""
         return self._smiles
+
+    def discretized(self, threshold: float = 0.5) -> Graph:
+        """As for any graph, but bond orders that are weights stay as they are."""
+        return (
+            super()
+            .discretized(threshold)
+            ._with(adjacency=self.adjacency * (self.adjacency > threshold))
+        )
+
+    def _admit(self, graph: Graph) -> Graph | None:
+        """A plain prediction from molecules must be one: valid, and in as many pieces."""
+        if not self._edges and self.adjacency.max() <= 1:
+            return graph  # a skeleton
+        with suppress(ValueError):
+            if (smiles := to_smiles(graph)).count(".") <= self._smiles.count("."):
+                return from_smiles(smiles, bond_orders="labels" if self._edges else True)
+        return None
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"smiles": self._smiles}
@@ -110,7 +221,7 @@ def from_smiles(
     detail: float = 0.5,
     time: float = 0.6,
     radius: int = 3,
-    bond_orders: bool = False,
+    bond_orders: bool | str = "labels",
 ) -> Molecule:
     """The graph of a molecule's heavy atoms, in the order of the SMILES string.
 
@@ -126,57 +237,79 @@ def from_smiles(
         For "diffuse": how long the labels spread.
     radius : int
         For "environments": the largest radius, in bonds.
-    bond_orders : bool
-        Weigh each edge by its bond's order (1.5 if aromatic), and not by 1.
+    bond_orders : "labels", True or False
+        Hold each bond's kind as an edge label, or its order as the weight (1.5 if aromatic). False
+        gives the skeleton: 0/1 edges and bare elements.
     """
     if labels not in (kinds := ["one_hot", "fine", "diffuse", "environments"]):
         raise ValueError(f"labels must be one of {kinds}, not {labels!r}.")
-    molecule = parse(smiles)
-    elements = one_hot([atom.GetSymbol() for atom in _atoms(molecule)])
-    bonds, columns = _bonds(molecule, bond_orders), elements
-    if labels == "fine":
+    if bond_orders not in ("labels", True, False):
+        raise ValueError(f'bond_orders must be "labels", True or False, not {bond_orders!r}.')
+    structure = structure_of(molecule := parse(smiles), smiles)
+    graph = graph_of(
+        structure, smiles, bond_orders if bond_orders == "labels" else bool(bond_orders)
+    )
+    if labels == "fine" and graph.columns:
         check_number("detail", detail)
-        columns = side_by_side([elements, _fine(molecule, detail)])
+        columns: Any = side_by_side([graph.columns, _fine(molecule, detail)])
     elif labels == "environments":
         check_number("radius", radius, high=10, whole=True)
-        columns = _environments(Graph.unchecked(_bonds(molecule, True), columns=elements), radius)
-    elif labels == "diffuse":
-        columns = Graph.unchecked(bonds, columns=elements).diffused(time).columns or elements
-    graph = Molecule.unchecked(bonds, columns=columns)
-    graph._smiles = smiles
+        columns = _environments(graph_of(structure, smiles, True), radius)
+    else:
+        columns = graph.diffused(time).columns if labels == "diffuse" else graph.columns
+    graph._hold(graph.adjacency, graph.nodes, columns, None, edges=graph._edges)
     return graph
 
-# %% ../../nbs/chem/molecules.ipynb #b2dbd855
-def to_rdkit(graph: Graph) -> Any:
-    """The RDKit molecule that a graph of elements stands for. Discretize a prediction first."""
-    Chem = rdkit()
-    elements = {Chem.GetPeriodicTable().GetElementSymbol(z) for z in range(1, 119)}
+# %% ../../nbs/chem/molecules.ipynb #7e4a04c6
+def _atom_labels(graph: Graph) -> list[Any]:
     values, names, _ = graph.columns or (np.empty((graph.n_nodes, 0)), (), ())
-    symbols = [name for name in names if name in elements]
-    shares = values[:, [name in elements for name in names]]
-    kinds = {1: "SINGLE", 1.5: "AROMATIC", 2: "DOUBLE", 3: "TRIPLE"}
+    atoms = {j: found for j, name in enumerate(names) if (found := read_label(name))}
+    shares = values[:, list(atoms)]
     if not (np.isin(shares, (0, 1)).all() and (shares.sum(axis=1) == 1).all()):
         raise ValueError(
             f"Each node needs one element as its label, from {listed(names)}. Try "
             "graph.discretized()."
         )
-    if graph.adjacency.diagonal().any() or not np.isin(graph.adjacency, [0, *kinds]).all():
+    return [list(atoms.values())[j] for j in shares.argmax(axis=1)]
+
+
+def _bond_kinds(graph: Graph) -> dict[tuple[int, int], str]:
+    weights, labels = graph.adjacency, graph.edge_labels
+    orders = {0: "", **dict(zip(_ORDERS.tolist(), BONDS, strict=True))}
+    if graph.directed or weights.diagonal().any() or not np.isin(weights, list(orders)).all():
         raise ValueError(
             "Edge weights must be bond orders, with no loops. Try graph.discretized()."
         )
-    molecule = Chem.RWMol()
-    for row in shares:
-        molecule.AddAtom(Chem.Atom(symbols[row.argmax()]))
-    for a, b in np.argwhere(np.triu(graph.adjacency)).tolist():
-        molecule.AddBond(a, b, getattr(Chem.BondType, kinds[graph.adjacency[a, b]]))
+    pairs = [(a, b) for a, b in np.argwhere(np.triu(weights)).tolist()]
+    kinds = {pair: orders[weights[pair]] if labels is None else labels[pair] for pair in pairs}
+    if unknown := set(kinds.values()) - set(BONDS):
+        raise ValueError(f"Edge labels must be among {BONDS}, not {listed(unknown)}.")
+    return kinds
+
+# %% ../../nbs/chem/molecules.ipynb #4ced8321
+def to_rdkit(graph: Any) -> Any:
+    """The RDKit molecule that a graph of atoms stands for. Discretize a relaxed graph first."""
+    Chem, graph = rdkit(), as_graph(graph)
+    molecule, atoms = Chem.RWMol(), _atom_labels(graph)
+    for isotope, element, hydrogens, charge in atoms:
+        atom = Chem.Atom(0 if element == "*" else element)
+        atom.SetIsotope(isotope)
+        atom.SetFormalCharge(charge)
+        atom.SetNumExplicitHs(hydrogens or 0)
+        atom.SetNoImplicit(hydrogens is not None)
+        molecule.AddAtom(atom)
+    for (a, b), kind in _bond_kinds(graph).items():
+        if kind == "dative" and atoms[a][1] not in ("C", "N", "O", "P", "S", "F", "Cl", "Br", "I"):
+            a, b = b, a  # it points from the donor
+        molecule.AddBond(a, b, getattr(Chem.BondType, kind.upper()))
     try:
         with Chem.rdBase.BlockLogs():
             Chem.SanitizeMol(molecule)
     except ValueError as error:
-        raise ValueError(f"The graph is not a neutral molecule: {error}") from None
+        raise ValueError(f"The graph is not a valid molecule: {error}") from None
     return molecule.GetMol()
 
 
-def to_smiles(graph: Graph) -> str:
+def to_smiles(graph: Any) -> str:
     """The canonical SMILES of `to_rdkit(graph)`."""
     return str(rdkit().MolToSmiles(to_rdkit(graph)))

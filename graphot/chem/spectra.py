@@ -60,29 +60,55 @@ def _add_overlaps(
             overlap = np.exp(-((other.masses[j] - mass) ** 2) / (4 * variance))
             row[other.owners[j]] += height * other.heights[j] * overlap
 
-# %% ../../nbs/chem/spectra.ipynb #0342df01
-def _fragments_and_losses(spectra: Any, name: str, variance: float, power: float) -> list[_Peaks]:
-    if lacking := [
-        c for c in ("mz", "intensity", "precursor") if c not in getattr(spectra, "columns", ())
-    ]:
+# %% ../../nbs/chem/spectra.ipynb #55fdb5fb
+def checked_peaks(spectra: Any) -> list[tuple[Array, Array]]:
+    """Each spectrum's masses and intensities."""
+    needed, peaks = ("mz", "intensity", "precursor"), []
+    if lacking := [name for name in needed if name not in getattr(spectra, "columns", ())]:
         raise ValueError(
-            f"{name} must be a table like that of read_spectra, but lacks {listed(lacking)}."
+            f"spectra must be a table like that of read_spectra, but lacks {listed(lacking)}."
         )
-    precursors, masses, heights = as_numbers(spectra.precursor, f"{name}.precursor"), [], []
-    for label, mz, intensity, precursor in zip(
-        spectra.index, spectra.mz, spectra.intensity, precursors, strict=True
-    ):
+    for label, mz, intensity in zip(spectra.index, spectra.mz, spectra.intensity, strict=True):
         mz, intensity = np.asarray(mz, float), np.asarray(intensity, float)
         paired = mz.ndim == 1 and mz.shape == intensity.shape
         if not paired or not np.isfinite(mz + intensity).all() or (intensity < 0).any():
             raise ValueError(
-                f"{name} row {label!r} needs a finite, non-negative intensity for each finite mz."
+                f"spectra row {label!r} needs a finite, non-negative intensity for each finite mz."
             )
-        kept = (intensity > 0) & (np.abs(mz - precursor) > 0.5)  # the precursor is no fragment
-        masses.append(mz[kept])
-        heights.append((intensity[kept] / intensity.max(initial=1e-300)) ** power)
+        peaks.append((mz, intensity))
+    return peaks
+
+
+def fragment_peaks(spectra: Any) -> list[tuple[Array, Array]]:
+    """The same without the precursor's own peak, and with heights as shares of the highest."""
+    peaks, found = checked_peaks(spectra), []
+    for (mz, intensity), precursor in zip(
+        peaks, as_numbers(spectra.precursor, "spectra.precursor"), strict=True
+    ):
+        kept = (intensity > 0) & (np.abs(mz - precursor) > 0.5)
+        found.append((mz[kept], intensity[kept] / intensity.max(initial=1e-300)))
+    return found
+
+
+def _views(
+    spectra: Any, variance: float, power: float, mass_power: float, differences: bool
+) -> list[_Peaks]:
+    """The fragments, the losses and perhaps the differences."""
+    peaks, precursors = fragment_peaks(spectra), as_numbers(spectra.precursor, "spectra.precursor")
+    masses = [mz for mz, _ in peaks]
+    heights = [shares**power * np.abs(mz) ** mass_power for mz, shares in peaks]
     losses = [precursor - mz for precursor, mz in zip(precursors, masses, strict=True)]
-    return [_Peaks.of(each, heights, variance) for each in (masses, losses)]
+    views = [_Peaks.of(each, heights, variance) for each in (masses, losses)]
+    if differences:
+        gaps, products = zip(*map(_differences, masses, heights), strict=True)
+        views.append(_Peaks.of(list(gaps), list(products), variance))
+    return views
+
+
+def _differences(mz: Array, heights: Array) -> tuple[Array, Array]:
+    highest = np.lexsort((mz, -heights))[:25]
+    a, b = (highest[each] for each in np.triu_indices(len(highest), 1))
+    return np.abs(mz[a] - mz[b]), heights[a] * heights[b]
 
 # %% ../../nbs/chem/spectra.ipynb #42cf6b22
 def probability_product_kernel(
@@ -91,6 +117,8 @@ def probability_product_kernel(
     *,
     variance: float = 1e-5,
     intensity_power: float = 0.0,
+    mass_power: float = 0.0,
+    differences: bool = False,
 ) -> Array:
     """The mean of the kernels on fragment masses and on losses, each scaled to unit diagonal.
 
@@ -104,6 +132,11 @@ def probability_product_kernel(
         The variance s of a peak's mass, in Da². The default suits high-resolution instruments.
     intensity_power : float
         Each peak counts as this power of its intensity. At 0, all peaks count alike.
+    mass_power : float
+        And as this power of its mass.
+    differences : bool
+        Also compare the differences among each spectrum's 25 highest peaks, which show losses from
+        fragments. Fragments then count half, and losses and differences a quarter each.
 
     Returns
     -------
@@ -111,14 +144,17 @@ def probability_product_kernel(
     """
     check_number("variance", variance, above=True)
     check_number("intensity_power", intensity_power)
-    first = _fragments_and_losses(A, "spectra", variance, intensity_power)
-    second = first if B is None else _fragments_and_losses(B, "spectra", variance, intensity_power)
+    check_number("mass_power", mass_power)
+    options = variance, intensity_power, mass_power, differences
+    first = _views(A, *options)
+    second = first if B is None or B is A else _views(B, *options)
     shape = len(A), len(A if B is None else B)
     reach = (120 * variance) ** 0.5  # terms beyond it are under 1e-13
     require_memory(shape[0] * shape[1], "The kernel matrix")
     gram = np.zeros(shape)
-    for one, other in zip(first, second, strict=True):
+    shares = (0.5, 0.25, 0.25) if differences else (0.5, 0.5)
+    for one, other, share in zip(first, second, shares, strict=True):
+        one = one._replace(heights=share * one.heights)
         starts, stops = (other.masses.searchsorted(one.masses + side) for side in (-reach, reach))
         _add_overlaps(one, other, starts, stops, variance, gram)
-    gram /= 2
     return gram

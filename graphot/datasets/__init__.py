@@ -4,11 +4,12 @@
 
 # %% auto #0
 __all__ = ['load_flights', 'make_block_models', 'fetch_taxi', 'fetch_state_flows', 'fetch_mice', 'fetch_workplace', 'fetch_trade',
-           'fetch_adhd', 'fetch_pollinators', 'read_tu']
+           'fetch_adhd', 'fetch_pollinators', 'read_tu', 'fetch_massbank', 'fetch_natural_products']
 
 # %% ../../nbs/datasets/index.ipynb #13c9b739
 from .blocks import make_block_models
 from .flights import load_flights
+from .massbank import fetch_massbank, fetch_natural_products
 from graphot.datasets.published import (
     fetch_adhd,
     fetch_mice,
@@ -25,4 +26,5 @@ _all_ = [
     load_flights, make_block_models,
     fetch_taxi, fetch_state_flows, fetch_mice, fetch_workplace,
     fetch_trade, fetch_adhd, fetch_pollinators, read_tu,
+    fetch_massbank, fetch_natural_products,
 ]  # fmt: skip

@@ -11,6 +11,7 @@ import warnings
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
+from urllib.parse import urljoin
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,7 @@ from ..graph.tables import graphs_from_edges
 _HOST = "https://raw.githubusercontent.com"
 
 
-def _fetch(name: str) -> dict[str, Path]:
+def fetch_files(name: str) -> dict[str, Path]:
     """The path of each file of a data set, downloaded if need be."""
     import pooch
 
@@ -35,7 +36,7 @@ def _fetch(name: str) -> dict[str, Path]:
         Path(os.environ.get("GRAPHOT_DATA") or pooch.os_cache("graphot")) / name / "original",
         base_url="",
         registry=listed.sha256.to_dict(),
-        urls=(_HOST + "/" + listed.path).to_dict(),
+        urls={file: urljoin(_HOST + "/", path) for file, path in listed.path.items()},
     )
     names = tqdm(listed.index, unit="file", delay=2, leave=False)
     return {file: Path(store.fetch(file)) for file in names}
@@ -49,7 +50,7 @@ def _read_r(name: str, reader: str) -> dict[str, Any]:
         raise ImportError(
             f'fetch_{name} needs rdata: in the clone, pip install ".[data]".'
         ) from error
-    paths = _fetch(name)
+    paths = fetch_files(name)
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # about R's own classes
         return {file: getattr(rdata, reader)(path) for file, path in paths.items()}
 
@@ -101,7 +102,7 @@ def fetch_state_flows(*, paper_window: bool = False) -> Bunch:
         `X` has `us_new_cases_7day_avg` and `weekend`. Nodes are FIPS codes, and `positions` maps
         each to its longitude and latitude.
     """
-    paths = _fetch("states")
+    paths = fetch_files("states")
     cases = pd.read_csv(paths.pop("key-countries-pivoted.csv"), index_col="Date", parse_dates=True)
     days = pd.date_range("2020-04-12" if paper_window else "2020-02-01", "2020-09-30", name="date")
     daily = [paths[f"daily_state2state_{day:%Y_%m_%d}.csv"] for day in days]
@@ -131,7 +132,7 @@ def fetch_mice() -> Bunch:
     data : Bunch
         `X` has `genotype` and `sex`. `nodes` gives each region's `block` and `hemisphere`.
     """
-    paths = _fetch("mice")
+    paths = fetch_files("mice")
     table = pd.read_csv(paths["participants.csv"], index_col="participant_id").astype("category")
     blocks = pd.read_csv(paths["blocks.csv"])
     nodes = blocks.loc[blocks.index.repeat(blocks.j - blocks.i)].reset_index(drop=True)
@@ -157,7 +158,7 @@ def fetch_workplace() -> Bunch:
     data : Bunch
         `X` has `hour` and `day_of_week`. `nodes` gives each worker's `department`.
     """
-    paths = _fetch("workplace")
+    paths = fetch_files("workplace")
     people, events = paths["workplace_InVS_metadata.txt"], paths["workplace_InVS_tij.dat.zip"]
     nodes = pd.read_csv(people, sep="\t", names=["node", "department"], index_col=0).sort_index()
     contacts = pd.read_csv(events, sep=" ", names=["t", "source", "target"])
@@ -218,7 +219,7 @@ def fetch_adhd() -> Bunch:
         `X` has `age`, `sex` and `diagnosis`. `signals` has each child's table of times by regions,
         from which `graphs_from_signals` made the graphs.
     """
-    paths = _fetch("adhd")
+    paths = fetch_files("adhd")
     table = pd.read_csv(paths["SupportingInfo/phenotypic_training.csv"], index_col="Subj")
     names = {"Age": "age", "Sex": "sex", "DX": "diagnosis", "WISC_FSIQ": "iq"}
     table = table.rename(columns=names | {"Edinburgh_Handedness": "handedness"}).rename_axis(

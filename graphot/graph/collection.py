@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['GraphLike', 'GraphsLike', 'Graphs', 'as_graph', 'as_graphs', 'as_collections', 'in_node_order', 'stacks_on_nodes',
-           'on_nodes', 'check_paired', 'paired_blocks']
+           'on_nodes', 'check_paired', 'paired_codes', 'paired_blocks']
 
 # %% ../../nbs/graph/collection.ipynb #d5867589
 from collections.abc import Hashable, Iterable, Iterator, Mapping
@@ -19,7 +19,7 @@ from scipy.sparse import issparse, sparray, spmatrix
 
 from . import Graph
 from .adjacency import TriangularError
-from ..inputs.blocks import block_codes
+from ..inputs.blocks import as_codes, block_codes
 from ..inputs.columns import index_of, listed, spelling
 from ..inputs.covariates import count_rows
 from ..inputs.frames import as_pandas
@@ -231,10 +231,17 @@ def check_paired(X: Any, graphs: Graphs, argument: str = "X") -> None:
         )
 
 
+def paired_codes(labels: Any, graphs: Graphs, argument: str) -> Array:
+    """A whole number for each graph's label."""
+    if index_of(labels) is not None:
+        check_paired(labels, graphs, argument)
+    return as_codes(labels, len(graphs), argument)
+
+
 def paired_blocks(blocks: Any, graphs: Graphs) -> Array:
     """The number of each graph's block, from labels or a run length."""
-    if index_of(blocks) is not None:
-        check_paired(blocks, graphs, "blocks")
+    if np.iterable(blocks):
+        return paired_codes(blocks, graphs, "blocks")
     return block_codes(blocks, len(graphs))
 
 # %% ../../nbs/graph/collection.ipynb #7a9510e3

@@ -377,6 +377,10 @@ class Graph:
         weights = np.where(kept, np.sign(self._adjacency), 0)
         return self._with(adjacency=weights, columns=columns, edges=edges)
 
+    def _admit(self, graph: Graph) -> Graph | None:
+        """A plain graph as a prediction from graphs like this one, or None if it cannot be."""
+        return graph
+
     def diffused(self, time: float) -> Graph:
         """The graph with its features spread along its edges: exp(-time L) F.
 

@@ -4,18 +4,18 @@
 
 # %% auto #0
 __all__ = ['permutation_test', 'frechet_anova', 'change_point', 'Significance', 'ChangePoint', 'ConformalRegressor',
-           'edge_effects', 'residuals', 'influences', 'interpolate']
+           'edge_effects', 'node_effects', 'residuals', 'influences', 'interpolate']
 
 # %% ../../nbs/inference/index.ipynb #751b9878
 from .association import permutation_test
 from .conformal import ConformalRegressor
 from .diagnostics import influences, interpolate, residuals
-from .effects import edge_effects
+from .effects import edge_effects, node_effects
 from .groups import ChangePoint, change_point, frechet_anova
-from .permutations import Significance
+from .significance import Significance
 
 # %% ../../nbs/inference/index.ipynb #7c095eab
 _all_ = [
     permutation_test, frechet_anova, change_point, Significance, ChangePoint,
-    ConformalRegressor, edge_effects, residuals, influences, interpolate,
+    ConformalRegressor, edge_effects, node_effects, residuals, influences, interpolate,
 ]  # fmt: skip

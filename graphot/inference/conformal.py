@@ -11,34 +11,45 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from scipy.sparse import issparse
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from ..graph import Graph
-from ..graph.collection import Graphs, as_graphs, check_paired
-from .diagnostics import split_inputs
+from ..graph.collection import Graphs, as_graphs, check_paired, paired_blocks
+from .dependence import find_time
+from .diagnostics import fit_copy, split_inputs, through_steps
+from ..inputs.blocks import tuning_blocks
 from ..inputs.columns import index_of
 from ..inputs.covariates import Encoder, count_rows, take_rows
 from ..inputs.parameters import check_number
 from ..metrics.results import InfinitelyFarError
 from ..models.base import GraphModel
 from ..models.ranking import best_first, candidate_lists
-from ..models.scoring import squared_errors
+from ..models.regressor import GraphRegressor, as_rule
+from ..models.scoring import squared_errors, steps_of
 from ..models.storage import Saveable
 from ..runtime.types import Array
 
-# %% ../../nbs/inference/conformal.ipynb #c5afbd5b
-def _bound(errors: Array, coverage: float) -> float:
-    rank = int(np.ceil((len(errors) + 1) * coverage - 1e-9))
-    if rank > len(errors):
+# %% ../../nbs/inference/conformal.ipynb #336f4709
+def _needed(coverage: float) -> int:
+    check_number("coverage", coverage, high=1 - 1e-6, above=True)
+    return int(np.ceil(coverage / (1 - coverage) - 1e-9))
+
+
+def _bound(errors: Array, blocks: Array, coverage: float) -> float:
+    """The quantile of the errors, where each block has weight 1 and so has the unseen one."""
+    _, codes, sizes = np.unique(blocks, return_inverse=True, return_counts=True)
+    if len(sizes) < _needed(coverage):
         raise ValueError(
-            f"coverage={coverage} needs at least "
-            f"{np.ceil(coverage / (1 - coverage) - 1e-9):.0f} pairs to "
-            f"calibrate on, not {len(errors)}. Add data, or raise calibration_fraction."
+            f"coverage={coverage} needs at least {_needed(coverage)} "
+            f"{'pairs' if sizes.max(initial=1) == 1 else 'blocks'} to calibrate on, not "
+            f"{len(sizes)}. Add data, raise calibration_fraction, or lower coverage."
         )
-    return float(np.sort(errors)[rank - 1]) * (1 + 1e-12)
+    order = np.argsort(errors)
+    reached = np.cumsum(1 / sizes[codes[order]]) >= (len(sizes) + 1) * coverage - 1e-7
+    return float(errors[order[reached.argmax()]]) * (1 + 1e-12)
 
 
 def _gaps(scores: Array) -> Array:
@@ -64,14 +75,15 @@ class ConformalRegressor(Saveable):
 
     Parameters
     ----------
-    model : GraphRegressor, NeuralGraphRegressor or MetaboliteIdentifier
+    model : a graph model or MetaboliteIdentifier, or a Pipeline or search that ends in one
         `fit` trains a copy.
     coverage : float
         The probability.
     random_state : int, optional
         The seed of the split.
     calibration_fraction : float
-        The share of pairs that `fit` holds back.
+        The share of pairs or blocks that `fit` holds back. It takes more if the coverage needs
+        them, up to two thirds.
     adaptive : bool
         Let the radius vary with the input, if that is a table of covariates and 60 or more pairs
         are held back.
@@ -99,7 +111,15 @@ class ConformalRegressor(Saveable):
         self.calibration_fraction = calibration_fraction
         self.adaptive = adaptive
 
-    def fit(self, X: Any, graphs: Any, candidates: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        graphs: Any,
+        candidates: Any = None,
+        *,
+        blocks: Any = None,
+        time: Any = "auto",
+    ) -> Self:
         """Train on some of the pairs, and calibrate on the rest.
 
         Parameters
@@ -109,26 +129,50 @@ class ConformalRegressor(Saveable):
         candidates : one list, or one for each pair, optional
             Calibrate candidate sets on the model's ranking, in place of balls. That gives smaller
             sets, and works for metrics that can only rank.
+        blocks, time
+            As in `permutation_test`. If `blocks` has labels, time is not used.
         """
         check_number("calibration_fraction", self.calibration_fraction, high=0.95, above=True)
-        answers = self._answers(X, graphs)
-        order = check_random_state(self.random_state).permutation(len(answers))
-        held, kept = np.split(order, [int(np.ceil(self.calibration_fraction * len(order)))])
-        self._check(len(held))
-        X_kept, X_held = split_inputs(self.model, X, kept, held)
-        model = clone(self.model).fit(X_kept, [answers[i] for i in kept])
-        lists = None if candidates is None else _lists(candidates, len(order))
-        lists = lists and [lists[i] for i in held]
-        self._calibrate(model, X_held, [answers[i] for i in held], lists)
+        answers, errors = self._answers(X, graphs), []
+        lists = None if candidates is None else _lists(candidates, X)
+        codes = self._blocks(X, answers, blocks)
+        series = None if np.iterable(blocks) else find_time(answers, X, time)
+        rng = check_random_state(self.random_state)
+        turns = series[0] if series else rng.permutation(codes.max() + 1)[codes]
+        count, share = turns.max() + 1, self.calibration_fraction
+        first = count - max(
+            int(np.ceil(share * count)), min(_needed(self.coverage), count * 2 // 3)
+        )
+        held, codes = np.flatnonzero(turns >= first), turns if series else codes
+        _bound(np.zeros(len(held)), codes[held], self.coverage)
+        metric = None
+        for step in np.array_split(np.arange(first, count), min(5, count - first) if series else 1):
+            kept, rows = np.flatnonzero(turns < step[0]), np.flatnonzero(np.isin(turns, step))
+            X_kept, X_held = split_inputs(self.model, X, kept, rows)
+            own = None if blocks is None else paired_blocks(blocks, answers)[kept]
+            model = fit_copy(self.model, X_kept, [answers[i] for i in kept], own)
+            true, some = Graphs([answers[i] for i in rows]), lists and [lists[i] for i in rows]
+            metric = (
+                None if lists else metric or _metric_for(model, Graphs([answers[i] for i in held]))
+            )
+            errors.append(pd.Series(self._errors(model, metric, X_held, true, some), rows))
+        if series:
+            kept, model = np.arange(len(answers)), fit_copy(self.model, X, answers, blocks)
+        self._settle(model, metric, X, pd.concat(errors).sort_index(), codes[held])
         self.columns_: Array | None = kept if get_tags(model).input_tags.pairwise else None
         return self
 
-    def calibrate(self, X: Any, graphs: Any, candidates: Any = None) -> Self:
+    def calibrate(self, X: Any, graphs: Any, candidates: Any = None, *, blocks: Any = None) -> Self:
         """Like `fit`, for a model that is already fitted, on pairs that it has not seen."""
         answers = self._answers(X, graphs)
-        self._check(len(answers))
-        lists = None if candidates is None else _lists(candidates, len(answers))
-        return self._calibrate(self.model, X, answers, lists)
+        codes = self._blocks(X, answers, blocks)
+        _bound(np.zeros(len(codes)), codes, self.coverage)
+        lists = None if candidates is None else _lists(candidates, X)
+        metric = None if lists else _metric_for(self.model, answers)
+        errors = pd.Series(self._errors(self.model, metric, X, answers, lists))
+        self._settle(self.model, metric, X, errors, codes)
+        self.columns_ = None
+        return self
 
     def predict(self, X: Any) -> list[Graph]:
         """The centre of each ball."""
@@ -157,10 +201,10 @@ class ConformalRegressor(Saveable):
         """
         check_is_fitted(self)
         if self.metric_ is None:
-            errors = list(map(_gaps, self.model_.candidate_scores(self._seen(X), candidates)))
+            errors = list(map(_gaps, _scores(self.model_, self._seen(X), candidates)))
             bounds = np.full(len(errors), self.bound_)
         else:
-            pairs = zip(candidate_lists(candidates, count_rows(X)), self.predict(X), strict=True)
+            pairs = zip(candidate_lists(candidates, X), self.predict(X), strict=True)
             errors = [self._distances(self.metric_, each, [g] * len(each)) for each, g in pairs]
             bounds = self.radius(X)
         counts = [np.sum(each <= bound) for each, bound in zip(errors, bounds, strict=True)]
@@ -180,9 +224,19 @@ class ConformalRegressor(Saveable):
         """Of a precomputed kernel, the columns that the model was trained on."""
         return X if self.columns_ is None else np.asarray(X)[:, self.columns_]
 
-    def _check(self, count: int) -> None:
-        check_number("coverage", self.coverage, high=1 - 1e-6, above=True)
-        _bound(np.zeros(count), self.coverage)
+    def _blocks(self, X: Any, answers: Graphs, blocks: Any) -> Array:
+        if blocks is not None:
+            return paired_blocks(blocks, answers)
+        steps, final = steps_of(self.model)
+        table = not steps and isinstance(final, GraphRegressor) and not issparse(X)
+        encoder = (
+            Encoder(X, missing=True)
+            if table and as_rule(final.weights, X)._takes_tables()
+            else None
+        )
+        codes = tuning_blocks(X, encoder, None, len(answers))
+        # Too few to calibrate on are a design's repeated values, rather than subjects.
+        return codes if codes.max() >= 1.5 * _needed(self.coverage) else np.arange(len(answers))
 
     def _answers(self, X: Any, graphs: Any) -> Graphs:
         named = not isinstance(graphs, pd.DataFrame | dict)
@@ -191,45 +245,62 @@ class ConformalRegressor(Saveable):
         check_paired(X, answers)
         return answers
 
-    def _calibrate(self, model: Any, X: Any, answers: list[Any], lists: Any) -> Self:
-        metric = difficulty = None
-        if lists is not None:
-            with_truth = [[*each, answer] for each, answer in zip(lists, answers, strict=True)]
-            errors = np.array([_gaps(each)[-1] for each in model.candidate_scores(X, with_truth)])
-        elif not hasattr(model, "metric_"):
-            raise ValueError(
-                "Balls need a fitted model that predicts graphs. Fit it first, or pass candidates."
+    def _errors(self, model: Any, metric: Any, X: Any, answers: Graphs, lists: Any) -> Array:
+        if lists is None:
+            return self._distances(metric, answers, model.predict(X))
+        with_truth = [[*each, answer] for each, answer in zip(lists, answers, strict=True)]
+        return np.array([_gaps(each)[-1] for each in _scores(model, X, with_truth)])
+
+    def _settle(self, model: Any, metric: Any, X: Any, errors: pd.Series, blocks: Array) -> None:
+        """Fix the bound, from the errors of some rows of X."""
+        rows, values, names, difficulty = (
+            errors.index.to_numpy(),
+            errors.to_numpy(),
+            np.unique(blocks),
+            None,
+        )
+        roomy = len(names) >= max(60, 3 / (1 - self.coverage)) and np.isfinite(values).all()
+        if (
+            self.adaptive
+            and roomy
+            and metric
+            and isinstance(model, GraphModel)
+            and model._reads_covariates()
+        ):
+            some = np.isin(
+                blocks, check_random_state(self.random_state).permutation(names)[: len(names) // 3]
             )
-        else:
-            metric = model.metric_._extended_to(Graphs(answers))
-            errors = self._distances(metric, Graphs(answers), model.predict(X))
-            roomy = len(errors) >= max(60, 3 / (1 - self.coverage))
-            if (
-                self.adaptive
-                and roomy
-                and isinstance(model, GraphModel)
-                and model._reads_covariates()
-            ):
-                order = check_random_state(self.random_state).permutation(len(errors))
-                some, rest = np.split(order, [len(errors) // 3])
-                difficulty = _Difficulty(X, some, errors[some])
-                errors = errors[rest] / difficulty(take_rows(X, rest))
-        self.bound_ = _bound(errors, self.coverage)
+            difficulty = _Difficulty(X, rows[some], values[some])
+            values, blocks = values[~some] / difficulty(take_rows(X, rows[~some])), blocks[~some]
+        self.bound_ = _bound(values, blocks, self.coverage)
         self.model_, self.metric_, self.difficulty_ = model, metric, difficulty
-        self.columns_ = None
-        return self
 
     def _distances(self, metric: Any, graphs: Any, centres: list[Graph]) -> Array:
         if not len(graphs):
             return np.empty(0)
         try:
-            return np.sqrt(squared_errors(graphs, centres, metric, n_jobs=self.model.n_jobs))
+            return np.sqrt(
+                squared_errors(graphs, centres, metric, n_jobs=steps_of(self.model)[1].n_jobs)
+            )
         except InfinitelyFarError:
             if len(graphs) == 1:
                 return np.full(1, np.inf)
             pairs = zip(graphs, centres, strict=True)
             return np.concatenate([self._distances(metric, [g], [c]) for g, c in pairs])
 
-# %% ../../nbs/inference/conformal.ipynb #b5d423ea
-def _lists(candidates: Any, count: int) -> list[Any]:
-    return candidate_lists(candidates, count, lambda each, name: list(each))
+# %% ../../nbs/inference/conformal.ipynb #4c512831
+def _metric_for(model: Any, graphs: Graphs) -> Any:
+    if not hasattr(final := steps_of(model)[1], "metric_"):
+        raise ValueError(
+            "Balls need a fitted model that predicts graphs. Fit it first, or pass candidates."
+        )
+    return final.metric_._extended_to(graphs)
+
+
+def _scores(model: Any, X: Any, candidates: Any) -> Any:
+    final, inputs = through_steps(model, X)
+    return final.candidate_scores(inputs, candidates)
+
+
+def _lists(candidates: Any, X: Any) -> list[Any]:
+    return candidate_lists(candidates, X, lambda each, name: list(each))

@@ -11,61 +11,88 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.model_selection import KFold, check_cv
+from sklearn.model_selection import GroupKFold, KFold, check_cv
 from sklearn.utils import get_tags
 
 from ..geometry import as_metric
-from ..graph.collection import Graphs, as_graph, as_graphs, check_paired
+from ..graph.collection import Graphs, as_graph, as_graphs, check_paired, paired_blocks
 from ..inputs.covariates import take_rows
 from ..inputs.parameters import check_number, sizes_for
 from ..metrics.base import Metric
 from ..metrics.results import warn_about
 from ..models.regressor import GraphRegressor
-from ..models.scoring import squared_errors
+from ..models.scoring import squared_errors, steps_of
 from ..runtime.resources import one_blas_thread
 from ..runtime.types import Array
 
-# %% ../../nbs/inference/diagnostics.ipynb #a65680e2
+# %% ../../nbs/inference/diagnostics.ipynb #cb75bb8e
 def split_inputs(model: Any, X: Any, train: Array, test: Array) -> tuple[Any, Any]:
     """The two parts of X. A precomputed kernel keeps only the training columns."""
     if get_tags(model).input_tags.pairwise:
         return np.asarray(X)[np.ix_(train, train)], np.asarray(X)[np.ix_(test, train)]
     return take_rows(X, train), take_rows(X, test)
 
+
+def fit_copy(model: Any, X: Any, graphs: Any, blocks: Any) -> Any:
+    """A fitted copy of a model. Its last step gets the blocks, if it can use them."""
+    model = clone(getattr(model, "best_estimator_", model))
+    if blocks is None or not isinstance(getattr(model, "_final_estimator", model), GraphRegressor):
+        return model.fit(X, graphs)
+    steps, final = steps_of(model)
+    for step in steps:
+        X = step.fit_transform(X, graphs)
+    final.fit(X, graphs, blocks)
+    return model
+
+
+def through_steps(model: Any, X: Any) -> tuple[Any, Any]:
+    """The last step of a fitted model, and X as that step sees it."""
+    steps, final = steps_of(model)
+    for step in steps:
+        X = step.transform(X)
+    return final, X
+
 # %% ../../nbs/inference/diagnostics.ipynb #6e59981a
-def residuals(model: Any, X: Any, graphs: Any, *, cv: Any = 10) -> pd.Series:
+def residuals(model: Any, X: Any, graphs: Any, *, cv: Any = 10, blocks: Any = None) -> pd.Series:
     """Each graph's distance from its prediction, by a model that was fitted without it.
 
     Parameters
     ----------
-    model : GraphRegressor or NeuralGraphRegressor
+    model : a graph model, or a Pipeline or search that ends in one
         Copies are fitted. All share one metric, fitted to all the graphs.
     X, graphs
         As for `fit`.
     cv : int or scikit-learn splitter
         A number of shuffled folds, or the splits themselves.
+    blocks : one label for each graph, or a run length, optional
+        Graphs that are held out together.
 
     Returns
     -------
     residuals : Series
         On the graphs' index. A graph that no split holds out has NaN.
     """
-    checked, model = as_graphs(graphs), clone(model)
+    checked, model = as_graphs(graphs), clone(getattr(model, "best_estimator_", model))
     check_paired(X, checked)
-    if isinstance(model, GraphRegressor):
-        model.set_params(metric=as_metric(model.metric, checked)._fitted(checked))
+    codes = paired_blocks(blocks, checked)
+    if isinstance(final := steps_of(model)[1], GraphRegressor):
+        final.set_params(metric=as_metric(final.metric, checked)._fitted(checked))
     if isinstance(cv, int):
-        cv = KFold(min(cv, len(checked)), shuffle=True, random_state=0)
+        folds = KFold if blocks is None else GroupKFold
+        cv = folds(min(cv, codes.max() + 1), shuffle=True, random_state=0)
     squares = np.full(len(checked), np.nan)
-    for train, test in check_cv(cv).split(np.arange(len(checked))):
+    for train, test in check_cv(cv).split(codes, groups=None if blocks is None else codes):
         X_train, X_test = split_inputs(model, X, train, test)
-        predicted = model.fit(X_train, [checked[i] for i in train]).predict(X_test)
-        true = [checked[i] for i in test]
-        squares[test] = squared_errors(true, predicted, model.metric_, n_jobs=model.n_jobs)
+        own = None if blocks is None else codes[train]
+        fitted = fit_copy(model, X_train, [checked[i] for i in train], own)
+        true, final = [checked[i] for i in test], steps_of(fitted)[1]
+        squares[test] = squared_errors(
+            true, fitted.predict(X_test), final.metric_, n_jobs=final.n_jobs
+        )
     return pd.Series(np.sqrt(squares), checked.labels, name="residual")
 
 # %% ../../nbs/inference/diagnostics.ipynb #d34a3d80
-def influences(model: GraphRegressor, X: Any, top: int = 5) -> pd.DataFrame:
+def influences(model: Any, X: Any, top: int = 5) -> pd.DataFrame:
     """The training graphs with the largest weights, of either sign, for each query.
 
     Returns
@@ -74,9 +101,10 @@ def influences(model: GraphRegressor, X: Any, top: int = 5) -> pd.DataFrame:
         Its columns are "query" and training "graph", each a label or a row, and "weight".
     """
     check_number("top", top, low=1, whole=True)
-    if not isinstance(model, GraphRegressor):
+    if not isinstance(steps_of(model)[1], GraphRegressor):
         raise TypeError("model must be a GraphRegressor. A neural model has predict_weights.")
-    training, weights = model._references(X)
+    final, inputs = through_steps(model, X)
+    training, weights = final._references(inputs)
     queries = X.index if isinstance(X, pd.DataFrame | pd.Series) else range(weights.shape[0])
     labels = range(len(training)) if training.graphs.labels is None else training.graphs.labels
     rows = []

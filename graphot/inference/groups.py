@@ -5,34 +5,45 @@
 # %% auto #0
 __all__ = ['frechet_anova', 'ChangePoint', 'change_point']
 
-# %% ../../nbs/inference/groups.ipynb #a0f1e794
+# %% ../../nbs/inference/groups.ipynb #91afb954
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ..graph.collection import as_graphs
-from .permutations import Shuffler, Significance, as_codes, inner_products, permute
+from ..graph.collection import as_graphs, paired_codes
+from .dependence import Dependence, find_time, members
+from .design import span
+from .resampling import Resampler, bases
+from .significance import Ratio, Significance, as_points, resampled
 from ..inputs.parameters import check_number
 from ..metrics.base import Metric
-from ..runtime.compiled import kernel
+from ..runtime.resources import one_blas_thread
 from ..runtime.types import Array
 
+# %% ../../nbs/inference/groups.ipynb #ee26a032
+def _distances(points: Array, basis: Array, dependence: Dependence) -> Array:
+    """Each graph's distance from its mean under this design, as a column."""
+    squares = ((points - basis @ (basis.T @ points)) ** 2).sum(axis=1, keepdims=True)
+    sums = members(dependence.units) @ basis
+    pull = (basis * sums[dependence.units]).sum(axis=1, keepdims=True)
+    own = (basis**2).sum(axis=1, keepdims=True)
+    return np.asarray(np.sqrt(squares / np.maximum(1 - np.maximum(own, (own + pull) / 2), 0.1)))
+
 # %% ../../nbs/inference/groups.ipynb #59485dc6
-def _anova(products: Array, codes: Array, order: Array) -> float:
-    groups, sizes = codes[np.argsort(order)], np.bincount(codes)
-    averaging = np.eye(len(sizes))[groups] / sizes
-    own = (products @ averaging)[np.arange(len(groups)), groups]
-    squares = products.diagonal() - 2 * own + (own @ averaging)[groups]
-    shares, variances = sizes / len(groups), squares @ averaging
-    spreads = (squares - variances[groups]) ** 2 @ averaging + 1e-12
-    between = max(products.diagonal().mean() - shares @ variances, 0)
+def _anova(points: Array, groups: Array) -> float:
+    sizes = np.bincount(groups)
+    averaging = members(groups).toarray() / sizes[:, None]
+    squares = ((points - (averaging @ points)[groups]) ** 2).sum(axis=1)
+    shares, variances = sizes / len(groups), averaging @ squares
+    spreads = averaging @ (squares - variances[groups]) ** 2 + 1e-12
+    between = max(np.sum(points**2) / len(points) - shares @ variances, 0)
     precisions = shares / spreads
     unequal = precisions @ np.subtract.outer(variances, variances) ** 2 @ precisions / 2
     return float(len(groups) * (unequal / precisions.sum() + between**2 / (shares**2 @ spreads)))
 
 # %% ../../nbs/inference/groups.ipynb #76afbb75
+@one_blas_thread()
 def frechet_anova(
     graphs: Any,
     groups: Any,
@@ -40,6 +51,7 @@ def frechet_anova(
     *,
     blocks: Any = None,
     strata: Any = None,
+    time: Any = "auto",
     n_permutations: int = 999,
     random_state: Any = None,
     n_jobs: int | None = None,
@@ -58,44 +70,51 @@ def frechet_anova(
         How graphs are compared.
     """
     checked = as_graphs(graphs)
-    codes = as_codes(groups, checked, "groups")
+    codes = paired_codes(groups, checked, "groups")
     if codes.max() == 0 or np.bincount(codes).min() < 3:
         raise ValueError(
             "groups needs two or more groups of at least 3 graphs, not sizes "
             f"{np.bincount(codes)[:20]}."
         )
-    strata = None if strata is None else as_codes(strata, checked, "strata")
-    shuffle = Shuffler(checked, blocks, strata)
-    products, fitted = inner_products(checked, metric, n_jobs)
-    test = permute(partial(_anova, products, codes), shuffle, n_permutations, random_state, n_jobs)
-    return Significance(*test, fitted)
+    resample = Resampler(n_permutations, "n_permutations", random_state, n_jobs)
+    flags = members(codes).T.toarray()
+    dependence = Dependence(checked, None, flags - flags.mean(axis=0), blocks, strata, time)
+    given, tested = bases(flags[:, :0], flags, dependence, "groups")
+    points, fitted = as_points(checked, metric, n_jobs)
+    distances = _distances(points, np.hstack([given, tested]), dependence)
+    ratios = [Ratio(each, given, tested, dependence) for each in (points, distances)]
+    test = resampled(ratios, dependence, resample, _anova(points, codes))
+    return Significance(*test, fitted, dependence.words + " A difference in spread counts.")
 
-# %% ../../nbs/inference/groups.ipynb #5f9f7506
-@kernel
-def _scan(products: Array, order: Array) -> Array:
-    """The score, times s², of the split before each graph."""
-    n, total = len(order), np.trace(products)
-    scores, diagonal, block = np.zeros(n), 0.0, 0.0
-    for k in range(1, n):
-        row = products[order[k - 1]]
-        for j in range(k - 1):
-            block += 2 * row[order[j]]
-        diagonal += row[order[k - 1]]
-        block += row[order[k - 1]]
-        before, after = (diagonal - block / k) / k, (total - diagonal - block / (n - k)) / (n - k)
-        apart = max(block, 0.0) * (1 / k + 1 / (n - k)) ** 2
-        scores[k] = k * (n - k) / n * ((before - after) ** 2 + 4 * apart**2)
+# %% ../../nbs/inference/groups.ipynb #08dde82b
+def _pulled_in(points: Array) -> Array:
+    centre = np.zeros(points.shape[1])
+    for _ in range(10):
+        distances = np.linalg.norm(points - centre, axis=1, keepdims=True)
+        low, high = np.quantile(distances, [0.25, 0.75])
+        limit = max(high + 3 * (high - low), 1.5 * high) or np.inf
+        pulled = (points - centre) / np.maximum(distances / limit, 1)
+        centre = centre + pulled.mean(axis=0)
+    pulled -= pulled.mean(axis=0)
+    return np.asarray(pulled / (np.sqrt(np.sum(pulled**2) / len(pulled)) or 1))
+
+
+def _scores(points: Array, margin: int) -> Array:
+    """The score of the split before each graph, for centred points."""
+    n, squares = len(points), (points**2).sum(axis=1)
+    k = np.arange(margin, n - margin + 1)
+    first, moved = squares.cumsum()[k - 1], (points.cumsum(axis=0)[k - 1] ** 2).sum(axis=1)
+    before, after = (first - moved / k) / k, (squares.sum() - first - moved / (n - k)) / (n - k)
+    apart, scores = moved * (1 / k + 1 / (n - k)) ** 2, np.full(n, np.nan)
+    scores[k] = k * (n - k) / n * ((before - after) ** 2 + 4 * apart**2) / (squares.var() + 1e-12)
     return scores
 
 
-def _scores(products: Array, margin: int, order: Array) -> Array:
-    scores: Array = _scan(products, order) / (products.diagonal().var() + 1e-12)
-    scores[:margin] = scores[len(order) - margin + 1 :] = np.nan
-    return scores
-
-
-def _best(products: Array, margin: int, order: Array) -> float:
-    return float(np.nanmax(_scores(products, margin, order)))
+def _best_split(centred: Array, margin: int) -> int:
+    """The split between the two most different means."""
+    k = np.arange(margin, len(centred) - margin + 1)
+    moved = (centred.cumsum(axis=0)[k - 1] ** 2).sum(axis=1)
+    return int(k[np.argmax(moved / (k * (len(centred) - k)))])
 
 # %% ../../nbs/inference/groups.ipynb #0f31929f
 @dataclass(frozen=True)
@@ -117,20 +136,23 @@ class ChangePoint(Significance):
     scores: Array = field(repr=False)
 
 
+@one_blas_thread()
 def change_point(
     graphs: Any,
     metric: str | Metric = "bures",
     *,
     margin: float = 0.1,
     blocks: Any = None,
+    strata: Any = None,
+    time: Any = "auto",
     n_permutations: int = 999,
     random_state: Any = None,
     n_jobs: int | None = None,
 ) -> ChangePoint:
     """Find the one place where a sequence of graphs changes most, and test it.
 
-    The other parameters are those of `permutation_test`. If neighbours in time resemble each other,
-    set `blocks`, or the p-value will be too small.
+    The other parameters are those of `permutation_test`. Neighbours in the sequence may resemble
+    each other, unless `time=None` says that they do not.
 
     Parameters
     ----------
@@ -146,11 +168,27 @@ def change_point(
     if len(checked) < 4:
         raise ValueError(f"A change point needs at least 4 graphs, not {len(checked)}.")
     labels = checked.labels
-    if labels is not None and labels.dtype.kind == "M" and not labels.is_monotonic_increasing:
+    series = find_time(checked, None, "auto" if time is None else time)
+    dated = labels is not None and labels.dtype.kind == "M" and not labels.is_monotonic_increasing
+    if (np.diff(series[0]) < 0).any() if series else dated:
         raise ValueError("graphs is not in order of its dates. Use graphs.sort_index().")
-    shuffle, least = Shuffler(checked, blocks), max(2, int(margin * len(checked)))
-    products, fitted = inner_products(checked, metric, n_jobs)
-    scores = _scores(products, least, np.arange(len(checked)))
+    resample = Resampler(n_permutations, "n_permutations", random_state, n_jobs)
+    points, fitted = as_points(checked, metric, n_jobs)
+    points, count = _pulled_in(points), len(checked)
+    scores = _scores(points, least := max(2, int(margin * count)))
     index = int(np.nanargmax(scores))
-    test = permute(partial(_best, products, least), shuffle, n_permutations, random_state, n_jobs)
-    return ChangePoint(*test, fitted, index, None if labels is None else labels[index], scores)
+    # Neighbouring splits say nearly the same, so the p-value needs only some of them.
+    splits = np.unique(np.linspace(least, count - least, 13).round())
+    steps = 1.0 * (np.arange(count)[:, None] >= splits)
+    time = True if series is None and time == "auto" else time
+    dependence = Dependence(checked, None, steps - steps.mean(axis=0), blocks, strata, time)
+    ratios = []
+    for Y in (points, np.linalg.norm(points, axis=1, keepdims=True)):
+        given = span(dependence.means)
+        step = np.arange(count)[:, None] >= _best_split(Y - given @ (given.T @ Y), least)
+        given, tested = bases(steps[:, :0], 1.0 * step, dependence, "The change")
+        ratios.append(Ratio(Y, given, tested, dependence, scan=steps))
+    test = resampled(ratios, dependence, resample, float(scores[index]))
+    words = dependence.words + " A change in spread counts."
+    label = None if labels is None else labels[index]
+    return ChangePoint(*test, fitted, words, index, label, scores)

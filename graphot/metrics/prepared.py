@@ -21,7 +21,7 @@ from .same_nodes import NodeSet
 from ..runtime.resources import one_blas_thread
 from ..runtime.types import Array
 from ..runtime.work import in_chunks
-from ..solvers.scaling import LandmarkScaling, centred_products
+from ..solvers.scaling import LandmarkScaling
 
 if TYPE_CHECKING:
     from graphot.metrics.base import Metric
@@ -109,6 +109,12 @@ class Prepared(Generic[M]):
         other = self.prepare_others([graph], "barycenter")
         return float(weights[used] @ other.squared_distances(np.zeros_like(used), self, used))
 
+    def where(self, needed: Array, other: Self, columns: Array) -> Array:
+        """The squared distances to some graphs of `other`, in the cells that are `needed`."""
+        squares, (rows, places) = np.zeros(needed.shape), np.nonzero(needed)
+        squares[rows, places] = self.squared_distances(rows, other, columns[places])
+        return squares
+
     def paired(self, rows: Array, other: Self, columns: Array, n_jobs: int | None = None) -> Array:
         """`squared_distances`, in chunks and on `n_jobs` threads."""
         squares = np.empty(len(rows))
@@ -131,12 +137,6 @@ class Prepared(Generic[M]):
             if other is None:
                 squares[columns, rows] = part
         return squares
-
-    def inner_products(self, n_jobs: int | None = None) -> Array:
-        """The graphs' inner products about their mean, in units of the mean squared distance."""
-        squares = self.matrix(n_jobs=n_jobs)
-        squares /= squares.mean() or 1
-        return centred_products(squares, np.arange(len(self)))[0]
 
     def coordinates(self, landmarks: int = 32) -> Array:
         """The graphs as points whose distances are nearly their own, up to a common unit."""

@@ -6,7 +6,8 @@
 __all__ = ['WeisfeilerLehman', 'EnvironmentTransport', 'SubtreeCounts']
 
 # %% ../../nbs/metrics/subtrees.ipynb #4a0d032a
-from functools import cached_property
+from functools import cached_property, partial
+from heapq import merge
 from typing import Self, TypeVar
 
 import numpy as np
@@ -24,8 +25,15 @@ from .prepared import Prepared
 from .results import Solution
 from ..runtime.types import Array
 from ..solvers.batches import Batch
-from ..solvers.overlaps import Histograms, Index, histograms_of, index_of, overlaps
-from ..solvers.subtrees.annealing import anneal, assemble
+from graphot.solvers.overlaps import (
+    Histograms,
+    Index,
+    all_overlaps,
+    histograms_of,
+    index_of,
+    overlaps,
+)
+from ..solvers.subtrees.annealing import Found, anneal, assemble
 from ..solvers.subtrees.histograms import colours_of, histograms
 
 # %% ../../nbs/metrics/subtrees.ipynb #b40adf5c
@@ -67,7 +75,16 @@ class _Indexed(Prepared[_H]):
 
     def squared_distances(self, rows: Array, other: Self, columns: Array) -> Array:
         shared = overlaps(self.bins, rows, other.index, columns, self.metric._least)
-        squares = self.metric._from_overlaps(shared, self.own[rows], other.own[columns])
+        return self._squares(shared, self.own[rows], other.own[columns])
+
+    def where(self, needed: Array, other: Self, columns: Array) -> Array:
+        if needed.size < len(self) * len(other) or not needed.all():
+            return super().where(needed, other, columns)
+        shared = all_overlaps(self.bins, other.index, self.metric._least)
+        return self._squares(shared, self.own[:, None], other.own)
+
+    def _squares(self, shared: Array, first: Array, second: Array) -> Array:
+        squares = self.metric._from_overlaps(shared, first, second)
         squares[squares < 1e-13] = 0
         return squares
 
@@ -130,8 +147,11 @@ class EnvironmentTransport(HistogramMetric):
         return _colour_histograms(graphs, self.radius, by_mass=True)
 
     def _from_overlaps(self, shared: Array, first: Array, second: Array) -> Array:
-        cost = 1 - shared / (self.radius + 1)
-        return np.asarray(1 - np.exp(-self.rate * cost) if self.rate else cost)
+        if not self.rate:
+            return np.asarray(1 - shared / (self.radius + 1))
+        shared *= self.rate / (self.radius + 1)  # in place, for there may be a billion
+        shared -= self.rate
+        return np.asarray(np.subtract(1, np.exp(shared, out=shared), out=shared))
 
 # %% ../../nbs/metrics/subtrees.ipynb #809cfce1
 class SubtreeCounts(HistogramMetric):
@@ -150,7 +170,7 @@ class SubtreeCounts(HistogramMetric):
         The moves from each start, for each pair of nodes.
     """
 
-    def __init__(self, radius: int = 2, *, n_starts: int = 8, n_steps: int = 8) -> None:
+    def __init__(self, radius: int = 2, *, n_starts: int = 16, n_steps: int = 16) -> None:
         self.radius = radius
         self.n_starts = n_starts
         self.n_steps = n_steps
@@ -166,7 +186,7 @@ class SubtreeCounts(HistogramMetric):
     def _from_overlaps(self, shared: Array, first: Array, second: Array) -> Array:
         return np.asarray(first + second - 2 * shared)
 
-# %% ../../nbs/metrics/subtrees.ipynb #cf0427de
+# %% ../../nbs/metrics/subtrees.ipynb #2e82b025
 class _Subtrees(_Indexed[SubtreeCounts]):
     @cached_property
     def batch(self) -> Batch:
@@ -179,14 +199,34 @@ class _Subtrees(_Indexed[SubtreeCounts]):
         used, metric = np.flatnonzero(weights != 0), self.metric
         n, held = (n_nodes, False) if n_nodes else mean_size(weights[used], self.batch.sizes[used])
         check_number("n_nodes, for SubtreeCounts,", n, high=100)
-        effort = metric.n_starts, metric.n_steps * n * (n - 1) // 2
-        nodes, edges = anneal(self.batch, used, weights[used], n, metric.radius, *effort)
+        sizes, mean = [n], weights[used] @ self.batch.sizes[used]
+        if (
+            not n_nodes
+            and not held
+            and 0.02 < abs(mean - n) < 1
+            and 1 <= (other := n + (1 if mean > n else -1)) <= 100
+        ):
+            sizes.append(other)
+        search = partial(anneal, self.batch, used, weights[used])
+        walks = [
+            search(k, metric.radius, metric.n_starts, metric.n_steps * k * (k - 1) // 2)
+            for k in sizes
+        ]
+        model = self.graphs[weights.argmax()]
+        for found in merge(*walks, key=lambda each: each.loss):
+            if (graph := model._admit(self._assembled(found))) is not None:
+                return Solution(graph, extrapolates=held)
+        fitting = [i for i in used[np.argsort(-weights[used])] if self.graphs[i].n_nodes == n_nodes]
+        if n_nodes and not fitting:
+            raise ValueError(f"No valid molecule has been found at n_nodes={n}. Raise n_steps.")
+        return Solution(self.graphs[fitting[0]] if fitting else model, extrapolates=held)
+
+    def _assembled(self, found: Found) -> Graph:
+        _, nodes, edges = found
         words = Vocabulary([self.graphs[i] for i, *_ in (*nodes, *edges.values())])
         graph = words.graph(assemble(self.batch, nodes, edges, words.ids, words.channels))
         columns, labels = graph.columns and without_unused_labels(graph.columns), graph.edge_labels
         if labels is not None:
-            found = encode_edges(labels[labelled := ~pd.isna(labels)].tolist(), labelled)
-            graph = graph._with(edges=found)
-        return Solution(
-            graph._with(columns=columns, directed=self.graphs.directed), extrapolates=held
-        )
+            labelled = ~pd.isna(labels)
+            graph = graph._with(edges=encode_edges(labels[labelled].tolist(), labelled))
+        return graph._with(columns=columns, directed=self.graphs.directed)

@@ -16,7 +16,6 @@ from sklearn.utils.metadata_routing import UNUSED
 
 from ..graph import Graph
 from ..graph.collection import as_graphs, check_paired
-from ..inputs.covariates import count_rows
 from ..metrics.base import Metric
 from ..metrics.prepared import Prepared
 from .ranking import best_first, candidate_lists, score_candidates
@@ -77,7 +76,7 @@ class GraphModel(RegressorMixin, Saveable):
 
     def candidate_scores(self, X: Any, candidates: Any) -> list[Array]:
         """The scores behind `rank`, one array for each query. Lower is better."""
-        lists = candidate_lists(candidates, count_rows(X))
+        lists = candidate_lists(candidates, X)
         return score_candidates(*self._references(X), lists, self.n_jobs)
 
     def _remember_columns(self, X: Any) -> None:

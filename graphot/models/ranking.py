@@ -6,7 +6,7 @@
 __all__ = ['score_candidates', 'best_first', 'top_k_hits', 'top_k_accuracy']
 
 # %% ../../nbs/models/ranking.ipynb #f7056e62
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence, Set, ValuesView
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,9 @@ from scipy.sparse import csr_array
 
 from ..graph import Graph
 from ..graph.collection import Graphs, as_graphs
+from ..inputs.columns import index_of, listed
+from ..inputs.covariates import count_rows
+from ..inputs.frames import as_pandas
 from ..inputs.parameters import check_number
 from ..metrics.base import Metric
 from ..metrics.prepared import Prepared
@@ -22,21 +25,50 @@ from ..runtime.resources import require_memory
 from ..runtime.types import Array
 from ..runtime.work import in_chunks
 
-# %% ../../nbs/models/ranking.ipynb #c5b456f1
+# %% ../../nbs/models/ranking.ipynb #681e80b3
 def _is_list(item: Any) -> bool:
     """Whether this is a list of candidates, and not one graph."""
     if isinstance(item, np.ndarray):
         return item.ndim == 3 or (item.ndim == 1 and (item.dtype.kind in "OU" or not len(item)))
-    if not isinstance(item, list | tuple | pd.Series | pd.api.extensions.ExtensionArray):
+    if not isinstance(
+        item, list | tuple | Set | pd.Series | pd.Index | pd.api.extensions.ExtensionArray
+    ):
         return False
     first = next(iter(item), None)
     return not (isinstance(first, list | tuple | np.ndarray) and np.ndim(first) == 1)
 
 
+def _paired(candidates: Mapping[Hashable, Any], X: Any) -> list[Any]:
+    """The list for each query, by its label or by the one column of X that has the keys."""
+    labels = index_of(X)
+    columns = [range(count_rows(X)) if labels is None else labels]
+    columns += [c for _, c in X.items()] if isinstance(X, pd.DataFrame) else []
+    for column in columns:
+        if all(isinstance(key, Hashable) and key in candidates for key in column):
+            return [candidates[key] for key in column]
+    raise ValueError(
+        f"candidates has the keys {listed(candidates)}, but the queries are labelled "
+        f"{listed(columns[0])}. Key it by those labels or by a column, or pass a list of lists."
+    )
+
+
 def candidate_lists(
-    candidates: Any, count: int, check: Callable[[Any, str], Any] = as_graphs
+    candidates: Any, X: Any, check: Callable[[Any, str], Any] = as_graphs
 ) -> list[Any]:
-    """A checked list of candidates for each of `count` queries."""
+    """A checked list of candidates for each row of X."""
+    count, candidates, labels = count_rows(X), as_pandas(candidates), index_of(X)
+    if isinstance(candidates, Iterator | ValuesView):
+        candidates = list(candidates)
+    if isinstance(candidates, Mapping) and any(map(_is_list, candidates.values())):
+        candidates = _paired(candidates, X)
+    elif (
+        isinstance(candidates, pd.Series) and labels is not None and any(map(_is_list, candidates))
+    ):
+        index = candidates.index
+        keyed = any(list(index) == list(c) for _, c in pd.DataFrame(X).items())
+        numbered = isinstance(index, pd.RangeIndex) and set(index) != set(labels)
+        if not (keyed or numbered or index.equals(labels)):
+            candidates = _paired(dict(candidates.items()), X) if index.is_unique else candidates
     sequence = isinstance(candidates, list | tuple | pd.Series | np.ndarray)
     nested = sequence and any(map(_is_list, candidates))
     if not nested:
@@ -66,15 +98,18 @@ def _score_chunk(
     owners, shares = np.repeat(np.arange(len(graphs)), np.diff(askers.indptr)), weights[queries]
     used = np.flatnonzero(np.bincount(shares.indices))
     shares = shares[:, used]
-    squares = np.zeros((len(graphs), len(used)))
-    if len(valid):
-        prepared = training.prepare_others(Graphs([graphs[i] for i in valid], "a candidate"))
-        needed = askers[valid][:, queries] @ (shares != 0).astype(np.float32).toarray() > 0
-        rows, columns = np.nonzero(needed)
-        squares[valid[rows], columns] = prepared.squared_distances(rows, training, used[columns])
-    # A sparse product adds in one order, so that not even round-off depends on the chunk.
-    scores: Array = (shares @ squares.T)[places, owners]
-    return np.where(np.isin(owners, valid), scores, np.nan)
+    scores = np.full((len(queries), len(graphs)), np.nan)
+    dense = shares.nnz == len(queries) * len(used)
+    for start in range(0, len(valid), 200):  # so that the distances stay in the cache
+        some = valid[start : start + 200]
+        prepared = training.prepare_others(Graphs([graphs[i] for i in some], "a candidate"))
+        asking = np.unique(places[np.isin(owners, some)])
+        needed = np.ones((len(some), len(used)), bool)
+        if not dense:
+            needed = askers[some][:, queries] @ (shares != 0).astype(np.float32).toarray() > 0
+        # A sparse product adds in one order, so that not even round-off depends on the chunk.
+        scores[np.ix_(asking, some)] = shares[asking] @ prepared.where(needed, training, used).T
+    return scores[places, owners]
 
 # %% ../../nbs/models/ranking.ipynb #0a9d684f
 def score_candidates(

@@ -44,12 +44,13 @@ def squared_errors(
     return prepared.paired(each, prepared.prepare_others(predicted), each, n_jobs)
 
 # %% ../../nbs/models/scoring.ipynb #7ecc832a
-def final_model(model: Any) -> Any:
-    """The graph model inside any pipelines and searches."""
+def steps_of(model: Any) -> tuple[list[Any], Any]:
+    """The transformers and the final model inside any pipelines and searches."""
     if hasattr(model, "steps"):
-        return final_model(model.steps[-1][1])
+        before, final = steps_of(model.steps[-1][1])
+        return [s for _, s in model.steps[:-1] if s not in (None, "passthrough")] + before, final
     inner = getattr(model, "best_estimator_", getattr(model, "estimator", None))
-    return model if inner is None else final_model(inner)
+    return ([], model) if inner is None else steps_of(inner)
 
 
 def frechet_r2(
@@ -93,7 +94,7 @@ class GraphScorer:
     def __call__(self, model: Any, X: Any, graphs: Any) -> float:
         true = as_graphs(graphs)
         check_paired(X, true)
-        predicted, known = as_graphs(model.predict(X)), getattr(final_model(model), "graphs_", ())
+        predicted, known = as_graphs(model.predict(X)), getattr(steps_of(model)[1], "graphs_", ())
         metric = as_metric(self.metric, true, known or predicted)
         return -float(squared_errors(true, predicted, metric).mean())
 

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import PowerNorm, SymLogNorm
 from matplotlib.ticker import MaxNLocator
 
-from ..geometry import as_metric
 from ..graph import Graph
 from graphot.graph.collection import (
     Graphs,
@@ -29,6 +29,7 @@ from ..inputs.frames import as_pandas
 from ..metrics.base import Metric
 from ..metrics.fgw import FGW
 from ..metrics.results import Barycenter
+from ..models.components import GraphPCA
 from . import networks
 from .networks import layout, literal, new_axes
 
@@ -123,7 +124,7 @@ def convergence(result: Barycenter, *, label: str | None = None, ax: Axes | None
 
 # %% ../../nbs/plot/views.ipynb #6aabbb33
 def embedding(
-    graphs: Any, colour: Any = None, metric: str | Metric = "bures", *, ax: Axes | None = None
+    graphs: Any, colour: Any = None, metric: str | Metric = "auto", *, ax: Axes | None = None
 ) -> Any:
     """Draw a collection as points in the plane. Returns the axes.
 
@@ -141,11 +142,10 @@ def embedding(
     checked = as_graphs(graphs)
     if colour is not None:
         check_paired(colour, checked, "colour")
-    points = as_metric(metric, checked)._fitted(checked)._prepare(checked).coordinates()
-    points = np.hstack([points - points.mean(axis=0), np.zeros((len(points), 2))])
-    x, y = (points @ np.linalg.eigh(points.T @ points)[1][:, :-3:-1]).T
+    pca = GraphPCA(min(2, len(checked)), metric, n_landmarks=60)
+    x, y = np.pad(pca.fit_transform(checked), [(0, 0), (0, 2 - pca.n_components)]).T
     values = pd.Series(np.zeros(len(x)) if colour is None else as_pandas(colour))
-    (axes,) = new_axes(ax, size=(4.2, 3.2))
+    (axes,) = new_axes(ax, size=(5.2, 3.4))
     name = "" if values.name is None else literal(values.name)
     if colour is None:
         axes.scatter(x, y, s=14)
@@ -158,8 +158,15 @@ def embedding(
                 f"colour has {len(levels)} labels; at most 20 can be told apart. Pass numbers."
             )
         for code, level in enumerate(levels):
-            axes.scatter(x[codes == code], y[codes == code], s=14, label=literal(level))
-        axes.legend(title=name, fontsize="small")
-    axes.set(xlabel="first coordinate", ylabel="second coordinate", xticks=[], yticks=[])
+            style = {
+                "color": colormaps["tab10"](code % 10),
+                "marker": "o^sD"[(code + code // 10) % 4],
+            }
+            axes.scatter(x[codes == code], y[codes == code], s=14, label=literal(level), **style)
+        beside = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "ncols": 1 + (len(levels) > 10)}
+        axes.legend(title=name, fontsize="small", frameon=False, **beside)
+    shares = [*pca.explained_variance_ratio_, 0]
+    first, second = (f"component {k + 1} ({shares[k]:.0%} of the variance)" for k in range(2))
+    axes.set(xlabel=first, ylabel=second, xticks=[], yticks=[])
     axes.set_aspect("equal", "datalim")
     return axes

@@ -6,9 +6,7 @@
 __all__ = ['Tuned', 'Weights']
 
 # %% ../../nbs/weights/base.ipynb #cec28891
-from typing import Any, Self
-
-from sklearn.base import clone
+from typing import Any, ClassVar, Self
 
 from ..runtime.estimator import Estimator
 from ..runtime.resources import one_blas_thread
@@ -22,6 +20,7 @@ class Weights(Estimator):
     """The base class of all weighting rules. To add one, write `fit` and `transform`."""
 
     tuned_: Tuned
+    _is_linear: ClassVar[bool] = False
 
     def fit(
         self, X: Any, squared_distances: SquaredDistances | None = None, blocks: Any = None
@@ -58,13 +57,10 @@ class Weights(Estimator):
         """The weights of `transform`, adjusted if need be so that they have a positive sum."""
         return self.transform(X)
 
-    def _frozen(self) -> Self:
-        """An unfitted copy, with each "auto" setting fixed at the value that this fit chose."""
-        auto = [k for k, v in self.get_params(False).items() if isinstance(v, str) and v == "auto"]
-        chosen = {name: getattr(self, f"{name}_", None) for name in auto}
-        frozen: Self = clone(self).set_params(**{k: v for k, v in chosen.items() if v is not None})
-        return frozen
+    def _takes_tables(self) -> bool:
+        """Whether this rule reads a dense X as covariates, and not as a kernel's inputs."""
+        return type(self)._fit is not Weights._fit
 
     def _reads_covariates(self) -> bool:
-        """Whether this fit took X for a table of covariates, and not for a kernel's inputs."""
+        """Whether this fit took X for a table of covariates."""
         return getattr(self, "encoder_", None) is not None

@@ -49,6 +49,7 @@ class Likelihood:
 
     def __init__(self, points: Array, blocks: Array, graphs: LandmarkScaling) -> None:
         self.points, self.blocks, self.same = points, blocks, blocks[:, None] == blocks
+        self.lower = np.tri(len(points), dtype=bool)
         self.coordinates = graphs.points - graphs.points.mean(axis=0)
         self.own = np.sqrt(graphs.residual)
         products = self.coordinates @ self.coordinates.T + np.diag(graphs.residual)
@@ -73,8 +74,8 @@ class Likelihood:
     def _of_matrix(self, matrix: Array) -> tuple[float, Array]:
         factor, _ = cho_factor(matrix.T, overwrite_a=True, check_finite=False)
         value, freedom = 2 * np.log(factor.diagonal()).sum(), len(factor) - 1
-        inverse = np.triu(dpotri(factor, overwrite_c=True)[0])
-        inverse += np.triu(inverse, 1).T
+        inverse = dpotri(factor, overwrite_c=True)[0]
+        inverse = np.where(self.lower, inverse.T, inverse)
         sums = inverse.sum(axis=1)
         inverse -= np.outer(sums, sums / sums.sum())
         solved = inverse @ self.coordinates
@@ -124,9 +125,12 @@ def learn_kernel(likelihood: Likelihood, groups: Array) -> LearnedKernel:
         return LearnedKernel(np.zeros(4), np.zeros((3, len(groups))))
     heavy = np.clip(likelihood.rank * likelihood.unevenness / 2, 1, 4) ** 0.5
     margin = 2 * min((count - 5) / 10, 1) * heavy
-    tried = [(margin, _search(likelihood, groups, 0, True, 15))]
-    tried += [
-        (margin + 0.7 * (width - 1) ** 0.75 * heavy, _search(likelihood, groups, 1.25, True, 40))
-    ]
-    tried += [(0, _search(likelihood, groups, 0, False, 15))] if count > 5 else []
-    return min(tried, key=lambda each: each[0] + each[1][0])[1][1]
+    more = 0.7 * (width - 1) ** 0.75 * heavy
+    cost, best = _search(likelihood, groups, 1.25, True, 30)
+    tried = [(cost + margin + more, best)]
+    nothing, none = _search(likelihood, groups, 0, False, 15)
+    tried += [(nothing, none)] if count > 5 else []
+    if nothing - cost < 20 * more:  # beyond that, what the spare scales lose is negligible
+        cost, shared = _search(likelihood, groups, 0, True, 15)
+        tried += [(cost + margin, shared)]
+    return min(tried, key=lambda each: each[0])[1]

@@ -40,6 +40,8 @@ def _whitening(points: Array) -> Array:
 class GlobalWeights(Weights):
     """The weights of linear regression. They have no settings."""
 
+    _is_linear = True
+
     def _fit(
         self, X: Any, blocks: Any, squared_distances: SquaredDistances | None, tuned: Tuned | None
     ) -> Self:

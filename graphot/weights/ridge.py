@@ -19,7 +19,7 @@ from ..runtime.sampling import sample
 from ..runtime.types import Array, SquaredDistances
 from ..solvers.scaling import LandmarkScaling
 from .base import Tuned
-from .gram import Gram
+from .gram import UNSCALED, Gram
 from .kernel_solve import KernelWeights
 
 # %% ../../nbs/weights/ridge.ipynb #5a0b22cd
@@ -140,6 +140,9 @@ class KernelRidgeWeights(KernelWeights):
         self.similarities_ = gram.to_all()
         self._prepare_solve()
         return self
+
+    def _takes_tables(self) -> bool:
+        return self.kernel not in UNSCALED and isinstance(self.kernel, str)
 
     def _read(self, X: Any) -> Any:
         return self.gram_.read(X)

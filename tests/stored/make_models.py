@@ -41,10 +41,18 @@ def models():
         graphot.NeuralGraphRegressor(2, max_epochs=2, random_state=0).fit(X[["heat"]], GRAPHS),
     )
     yield "conformal", ConformalRegressor(GraphRegressor(), 0.8, 0).fit(X, GRAPHS)
+    yield "components", graphot.GraphPCA(2, "bures").fit(GRAPHS)
+    yield "clusters", graphot.GraphKMeans(3, random_state=0).fit(GRAPHS)
     yield "identifier", chem.MetaboliteIdentifier().fit(SPECTRA, SMILES)
 
 
 def answers(name, model):
+    if name in ("components", "clusters"):
+        return (
+            (model.transform if name == "components" else model.predict)(GRAPHS[:6])
+            .ravel()
+            .tolist()
+        )
     if name == "identifier":
         return np.ravel(model.candidate_scores(SPECTRA, SMILES)).tolist()
     queries = QUERIES[["heat"]] if name == "neural" else QUERIES
