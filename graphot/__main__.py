@@ -27,7 +27,7 @@ def _error_table(true: pd.Series, predictions: dict[str, list[Graph]]) -> pd.Dat
     def errors(metric: str) -> dict[str, float]:
         return {name: squared_errors(true, p, metric).mean() for name, p in predictions.items()}
 
-    return pd.DataFrame({"Bures error": errors("bures"), "Frobenius error": errors("frobenius")})
+    return pd.DataFrame({"Bures error": errors("bures"), "Edge error": errors("edges")})
 
 
 def _picture(X: pd.DataFrame, true: pd.Series, predicted: list[Graph]) -> Any:
@@ -67,13 +67,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
     print(f"Fitting {len(X)} days of flights between {true.iloc[0].n_nodes} airports.")
     print("The first run also compiles the solver.", flush=True)
     predictions = {
+        "Default model": GraphRegressor().fit(X, graphs).predict(X_test),
         "Bures-Wasserstein model": GraphRegressor("bures", "global").fit(X, graphs).predict(X_test),
-        "Frobenius model": GraphRegressor("frobenius", "global").fit(X, graphs).predict(X_test),
         "Mean graph": [barycenter(graphs).graph] * len(true),
     }
     print(f"\nMean squared error on {len(true)} held-out days:")
     print(_error_table(true, predictions).to_string(float_format="{:.4g}".format))
-    _picture(X_test, true, predictions["Bures-Wasserstein model"]).savefig(output, dpi=110)
+    _picture(X_test, true, predictions["Default model"]).savefig(output, dpi=110)
     print(f"\nSaved predicted and true networks to {output}")
 
 # %% ../nbs/demo.ipynb #c13acbb8

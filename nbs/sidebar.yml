@@ -110,6 +110,7 @@ website:
           - solvers/laplacians.ipynb
           - solvers/bures/factors.ipynb
           - solvers/bures/roots.ipynb
+          - solvers/bures/sampled.ipynb
           - solvers/bures/dual.ipynb
           - solvers/bures/primal.ipynb
           - solvers/bures/projection.ipynb
@@ -169,6 +170,7 @@ website:
       - section: "Inside: runtime"
         contents:
           - runtime/types.ipynb
+          - runtime/linking.ipynb
           - runtime/compiled.ipynb
           - solvers/arrays.ipynb
           - runtime/resources.ipynb

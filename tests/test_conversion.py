@@ -91,7 +91,9 @@ def test_edge_attributes_are_read_or_asked_about():
 
 
 def test_node_attributes_are_read_or_asked_about_where_they_matter():
-    propane, ozone = (chem.from_smiles(each).to_networkx() for each in ("CCC", "OOO"))
+    propane, ozone = (
+        chem.from_smiles(each, bond_orders=False).to_networkx() for each in ("CCC", "OOO")
+    )
     assert distance(propane, ozone, "fgw") == pytest.approx(1)
     nx.set_node_attributes(propane, 0.5, "charge")
     assert distance(propane, CHAIN, "frobenius") == distance(propane, CHAIN, FGW(1)) == 0

@@ -135,7 +135,8 @@ import gc, numba, numpy as np, graphot
 graphs = np.random.default_rng(0).random((20, 4, 4))
 model = graphot.GraphRegressor("edges", "global").fit(range(20), graphs)
 model.score(range(20), graphs), graphot.pairwise_distances(graphs, metric="edges")
-kernels = [each for each in gc.get_objects() if type(each) is numba.core.registry.CPUDispatcher]
+kind = numba.core.registry.CPUDispatcher
+kernels = [each for each in gc.get_objects() if issubclass(type(each), kind)]
 print(len(kernels) > 20, [each.__name__ for each in kernels if each.signatures])
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "True []"

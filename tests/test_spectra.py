@@ -15,6 +15,7 @@ from rdkit.Chem.Descriptors import ExactMolWt
 from graphot import Graph, GraphRegressor, KernelRidgeWeights, SubtreeCounts, chem, datasets
 from graphot.chem.fragments import Explainer
 from graphot.chem.molecules import parse, structure_of
+from graphot.inference import ConformalRegressor
 
 PROTON = 1.00727645
 ODD = (
@@ -226,7 +227,7 @@ def test_the_other_ion_mode_is_refused(model, field):
 def test_candidates_pair_with_their_spectrum(model):
     lists, spectra = (
         [["CCCCCN", "CCCCCO"], ["CCCCCN", "CCO", "CCCCCO"]],
-        QUERIES.assign(formula=["x", "y"]),
+        QUERIES.assign(formula=["x", "y"], any=[np.ones(2), np.ones(3)]).iloc[:, ::-1],
     )
     expected = [each.tolist() for each in model.rank(spectra, lists)]
     backwards = {"second": lists[1], "first": lists[0]}
@@ -235,12 +236,21 @@ def test_candidates_pair_with_their_spectrum(model):
         pd.Series(backwards),
         {"y": lists[1], "x": lists[0], "z": []},
         iter(lists),
+        pd.Series(lists, ["x", "y"]),
         pl.Series(lists),
         pd.Series(lists),
     ):
         assert [each.tolist() for each in model.rank(spectra, candidates)] == expected
     with pytest.raises(ValueError, match="keys 'a', 'b'"):
         model.rank(spectra, dict(zip("ab", lists, strict=True)))
+
+
+def test_conformal_sets_of_molecules():
+    smiles = ["C" * n + end for n in range(3, 13) for end in "ON"]
+    spectra = losing(smiles, "ON" * 10)
+    conformal = ConformalRegressor(chem.MetaboliteIdentifier(), 0.8, 0).fit(spectra, smiles, smiles)
+    sets = conformal.candidate_sets(spectra, smiles)
+    assert np.mean([i in each for i, each in enumerate(sets)]) >= 0.8
 
 
 def test_massbank_records_are_filtered_and_merged(tmp_path):

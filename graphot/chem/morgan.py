@@ -25,8 +25,8 @@ def fingerprints(smiles: Iterable[str], radius: int = 2, n_bits: int = 2048) -> 
     check_number("n_bits", n_bits, low=1, high=2**24, whole=True)
     generator = rdkit().rdFingerprintGenerator.GetMorganGenerator(radius, fpSize=n_bits)
     strings = [smiles] if isinstance(smiles, str) else smiles
-    rows = [generator.GetFingerprint(parse(each)).GetOnBits() for each in strings]
-    bits = np.array([bit for row in rows for bit in row], np.int32)
+    rows = [np.flatnonzero(generator.GetFingerprintAsNumPy(parse(each)) > 0) for each in strings]
+    bits = np.concatenate([np.zeros(0, int), *rows]).astype(np.int32)
     starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
     return csr_array((np.ones(len(bits)), bits, starts), (len(rows), n_bits))
 

@@ -9,6 +9,7 @@ __all__ = []
 from functools import partial
 
 import numpy as np
+from scipy.fft import dct
 from scipy.special import stdtr, stdtrit
 
 from .dependence import Dependence, members
@@ -31,6 +32,12 @@ def _corrected(direction: Array, basis: Array, units: Array) -> tuple[Array, flo
     lost = (shared**2).sum(axis=1)
     squares = own @ own - 2 * own @ lost + np.sum((shared.T @ shared) ** 2)
     return corrected, float(max((own - lost).sum() ** 2 / squares, 1))
+
+
+def _robust(basis: Array, residuals: Array, units: Array) -> tuple[Array, float]:
+    """The standard errors along the last column of the basis, and their freedom."""
+    corrected, freedom = _corrected(basis[:, -1], basis, units)
+    return np.linalg.norm(members(units) @ (corrected[:, None] * residuals), axis=0), freedom
 
 # %% ../../nbs/inference/column_tests.ipynb #62416093
 class ColumnTests:
@@ -71,11 +78,22 @@ class ColumnTests:
         direction, floor = part.tested[:, 0] / length, self.floor[part.columns]
         along, total = direction @ part.residuals, members(units)
         left = part.residuals - np.outer(direction, along)
-        corrected, freedom = _corrected(direction, np.column_stack([part.given, direction]), units)
-        error = np.linalg.norm(total @ (corrected[:, None] * left), axis=0) / length + floor
-        self.effects[part.columns] = along / length
-        self.pvalues[part.columns] = 2 * stdtr(freedom, -np.abs(along) / length / error)
-        self.reach[part.columns] = stdtrit(freedom, (1 + confidence) / 2) * error
+        basis = np.column_stack([part.given, direction])
+        guards = [_robust(basis, left, units)]
+        if (order := self.dependence.order) is not None:
+            cosines = [dct(each[order], axis=0, norm="ortho") for each in (basis, left)]
+            waves = _robust(cosines[0], cosines[1], np.arange(len(left)))
+            guards += [(waves[0], max(waves[1] / 2, 12))] * (waves[1] > 4)
+        pvalues = [
+            2 * stdtr(freedom, -np.abs(along) / (error + floor * length))
+            for error, freedom in guards
+        ]
+        reaches = [stdtrit(freedom, (1 + confidence) / 2) * error for error, freedom in guards]
+        self.effects[part.columns], self.pvalues[part.columns] = (
+            along / length,
+            np.max(pvalues, axis=0),
+        )
+        self.reach[part.columns] = np.max(reaches, axis=0) / length + floor
         shares = total @ (_corrected(direction, part.given, units)[0][:, None] * part.residuals)
         sizes = np.linalg.norm(shares, axis=0) + floor * length
         self.shares[:, part.columns], self.scores[part.columns] = shares / sizes, along / sizes

@@ -54,7 +54,7 @@ def find_time(graphs: Graphs, X: Any, time: Any) -> tuple[Array, str] | None:
         if time != "auto":
             if name == time:
                 return _ranks(column, source), source
-        elif column.notna().all() and column.nunique() >= 8:
+        elif np.ndim(column.iloc[0]) == 0 and column.notna().all() and column.nunique() >= 8:
             numbered = column.dtype.kind in "iuf" and spelling(name) in _TIMES
             if numbered or as_dates(column, source) is not None:
                 return _ranks(column, source), source
@@ -74,9 +74,10 @@ class Dependence:
         series = find_time(graphs, X, time)
         if series is None and blocks is not None and not np.iterable(blocks) and time == "auto":
             series = find_time(graphs, X, True)
-        if series is not None:
+        self.order = None if series is None else np.argsort(series[0], kind="stable")
+        if series is not None and self.order is not None:
             self.units = series[0]
-            self.noises += serial_noises(np.argsort(series[0], kind="stable"))
+            self.noises += serial_noises(self.order)
             words += [
                 f"Graphs near in time (by {series[1]}) may be alike, in a way that is stable."
             ]

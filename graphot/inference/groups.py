@@ -21,15 +21,6 @@ from ..metrics.base import Metric
 from ..runtime.resources import one_blas_thread
 from ..runtime.types import Array
 
-# %% ../../nbs/inference/groups.ipynb #ee26a032
-def _distances(points: Array, basis: Array, dependence: Dependence) -> Array:
-    """Each graph's distance from its mean under this design, as a column."""
-    squares = ((points - basis @ (basis.T @ points)) ** 2).sum(axis=1, keepdims=True)
-    sums = members(dependence.units) @ basis
-    pull = (basis * sums[dependence.units]).sum(axis=1, keepdims=True)
-    own = (basis**2).sum(axis=1, keepdims=True)
-    return np.asarray(np.sqrt(squares / np.maximum(1 - np.maximum(own, (own + pull) / 2), 0.1)))
-
 # %% ../../nbs/inference/groups.ipynb #59485dc6
 def _anova(points: Array, groups: Array) -> float:
     sizes = np.bincount(groups)
@@ -81,7 +72,7 @@ def frechet_anova(
     dependence = Dependence(checked, None, flags - flags.mean(axis=0), blocks, strata, time)
     given, tested = bases(flags[:, :0], flags, dependence, "groups")
     points, fitted = as_points(checked, metric, n_jobs)
-    distances = _distances(points, np.hstack([given, tested]), dependence)
+    distances = np.linalg.norm(points - given @ (given.T @ points), axis=1, keepdims=True)
     ratios = [Ratio(each, given, tested, dependence) for each in (points, distances)]
     test = resampled(ratios, dependence, resample, _anova(points, codes))
     return Significance(*test, fitted, dependence.words + " A difference in spread counts.")
@@ -92,7 +83,7 @@ def _pulled_in(points: Array) -> Array:
     for _ in range(10):
         distances = np.linalg.norm(points - centre, axis=1, keepdims=True)
         low, high = np.quantile(distances, [0.25, 0.75])
-        limit = max(high + 3 * (high - low), 1.5 * high) or np.inf
+        limit = max(high + 3 * (high - low), 2 * high) or np.inf
         pulled = (points - centre) / np.maximum(distances / limit, 1)
         centre = centre + pulled.mean(axis=0)
     pulled -= pulled.mean(axis=0)

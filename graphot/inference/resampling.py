@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils import check_random_state
 
-from .dependence import Dependence
+from .dependence import Dependence, members
 from .design import span
 from ..inputs.parameters import check_number
 from ..runtime.types import Array
@@ -81,16 +81,32 @@ def whitened(
 class Draws(NamedTuple):
     signs: Array  # of shape (draws, units)
     orders: Array  # of shape (draws, graphs)
+    unit_orders: Array  # of shape (draws, units)
+
+    def shuffled(self, directions: Array, units: Array) -> Array:
+        """Rows of directions, for each draw. What a unit's graphs share moves to another unit."""
+        if self.signs.shape[1] == len(units):
+            return np.asarray(directions[:, self.orders].swapaxes(0, 1))
+        roots = np.sqrt(np.bincount(units))
+        shared = directions @ members(units).T / roots
+        own = directions - (shared / roots)[:, units]
+        moved = (shared[:, self.unit_orders] / roots)[:, :, units]
+        return np.asarray((own[:, self.orders] + moved).swapaxes(0, 1))
+
+
+def _orders(rng: np.random.Generator, size: int, strata: Array) -> Array:
+    places = np.argsort(np.argsort(strata, kind="stable"))
+    return np.argsort(strata + rng.random((size, len(strata))), axis=1)[:, places]
 
 
 def _measure(
-    batches: Array, measure: Callable[[Draws], Any], units: int, strata: Array
+    batches: Array, measure: Callable[[Draws], Any], units: Array, strata: Array
 ) -> list[Any]:
-    results, places = [], np.argsort(np.argsort(strata, kind="stable"))
+    results, firsts = [], np.unique(units, return_index=True)[1]
     for seed, size in batches:
-        rng = np.random.default_rng(seed)
-        orders = np.argsort(strata + rng.random((size, len(strata))), axis=1)[:, places]
-        results.append(measure(Draws(rng.choice([-1.0, 1.0], (size, units)), orders)))
+        orders = _orders(rng := np.random.default_rng(seed), size, strata)
+        signs = rng.choice([-1.0, 1.0], (size, len(firsts)))
+        results.append(measure(Draws(signs, orders, _orders(rng, size, strata[firsts]))))
     return results
 
 
@@ -107,6 +123,6 @@ class Resampler:
         size = int(np.clip(2_000_000 // cells, 4, 250))
         starts = np.arange(0, self.count, size)
         batches = np.column_stack([self.seed + starts, np.minimum(size, self.count - starts)])
-        state = measure, dependence.units.max() + 1, dependence.strata
+        state = measure, dependence.units, dependence.strata
         for _, results in in_chunks(_measure, (batches,), state, unit="batch", n_jobs=self.n_jobs):
             yield from results

@@ -105,7 +105,7 @@ class Ratio:
         explained = expected = np.zeros((2, len(draws.signs), 1))
         for part, V in self.parts:
             flipped = draws.signs[:, None, self.units] * part.tested
-            moved = np.stack([flipped, part.tested[:, draws.orders].swapaxes(0, 1)])
+            moved = np.stack([flipped, draws.shuffled(part.tested, self.units)])
             flat, shape = part.without_given(moved).reshape(-1, len(self.units)), moved.shape[:3]
             explained = explained + ((flat @ part.residuals) ** 2).sum(axis=1).reshape(shape)
             own = flat**2 @ V.data if V.nnz == len(self.units) else (flat @ V * flat).sum(axis=1)
@@ -126,7 +126,8 @@ def resampled(
 ) -> tuple[float, float, Array]:
     """The statistic, its p-value, and the resamples on its scale."""
     measure, units = partial(_all_ratios, ratios), dependence.units
-    unmoved = Draws(np.ones((1, units.max() + 1)), np.arange(len(units))[None])
+    rows, each = np.arange(len(units))[None], np.arange(units.max() + 1)[None]
+    unmoved = Draws(np.ones(each.shape), rows, each)
     values = np.concatenate(
         [measure(unmoved), *resample(measure, dependence, ratios[0].cells)], axis=2
     )

@@ -161,12 +161,13 @@ class _Factors(Prepared[BuresWasserstein]):
     def aligned(self) -> Aligned:
         return Aligned(self.factors)
 
-    def warm_up(self) -> None:
+    def warm_up(self, n_jobs: int | None) -> None:
         if self.view.size > 1:
-            _ = self.aligned
+            self.aligned = Aligned(self.factors, n_jobs)
 
     def function(self, weights: Array) -> Objective:
-        return Objective(self.aligned, weights)
+        # The unconstrained mean is the paper's, so it visits every graph as theirs does.
+        return Objective(self.aligned, weights, may_sample=not self.metric.allow_negative)
 
     def solve(self, weights: Array, n_nodes: int | None, trace: bool) -> Solution:
         metric, used = self.metric, np.flatnonzero(weights)

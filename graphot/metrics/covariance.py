@@ -95,7 +95,7 @@ class _Covariances(Prepared[_M]):
             "near 0.1."
         )
 
-    def warm_up(self) -> None:
+    def warm_up(self, n_jobs: int | None = None) -> None:
         self.check(1e-10)
 
     def graph(self, matrix: Array) -> Graph:
@@ -138,8 +138,9 @@ class _Roots(_Covariances[CovarianceBures]):
         self.check(1e-10)
         return AlignedWithBases(self.factors)
 
-    def warm_up(self) -> None:
-        _ = self.aligned
+    def warm_up(self, n_jobs: int | None = None) -> None:
+        self.check(1e-10)
+        self.aligned = AlignedWithBases(self.factors, n_jobs)
 
     def solve(self, weights: Array, n_nodes: int | None, trace: bool) -> Solution:
         objective, history = Objective(self.aligned, weights), list[float]()

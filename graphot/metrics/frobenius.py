@@ -98,7 +98,7 @@ class _Powers(MatrixPoints[Frobenius | Power]):
             yield _power(stack, exponent, self.view.refuse_signed)
         check_magnitude(self.graphs.argument, largest, 2 * max(exponent, 1))
 
-    def warm_up(self) -> None:
+    def warm_up(self, n_jobs: int | None = None) -> None:
         if self.metric.exponent != 1:
             self.view.refuse_signed()
 

@@ -70,7 +70,7 @@ class Prepared(Generic[M]):
         """`solve` for each row. A metric whose queries can share work writes this instead."""
         return [self.solve(row, size, trace) for row, size in zip(weights, sizes, strict=True)]
 
-    def warm_up(self) -> None:
+    def warm_up(self, n_jobs: int | None) -> None:
         """Do now whatever only barycenters need."""
 
     def barycenter(

@@ -62,7 +62,7 @@ class NodeSet:
     def _check(self, graph: Graph, name: str) -> None:
         if graph._edges:
             raise ValueError(
-                f'{name} has edge labels, which this metric ignores. Use metric="fgw".'
+                f'{name} has edge labels, which this metric ignores. Use metric="fgw" (FGW).'
             )
         if _kind(graph) != _kind(self.first):
             raise ValueError(

@@ -192,7 +192,7 @@ class _Subtrees(_Indexed[SubtreeCounts]):
     def batch(self) -> Batch:
         return batch_of(self.graphs)
 
-    def warm_up(self) -> None:
+    def warm_up(self, n_jobs: int | None) -> None:
         _ = self.batch
 
     def solve(self, weights: Array, n_nodes: int | None, trace: bool) -> Solution:

@@ -65,7 +65,7 @@ def candidate_lists(
         isinstance(candidates, pd.Series) and labels is not None and any(map(_is_list, candidates))
     ):
         index = candidates.index
-        keyed = any(list(index) == list(c) for _, c in pd.DataFrame(X).items())
+        keyed = any(index.equals(pd.Index(c)) for _, c in pd.DataFrame(X).items())
         numbered = isinstance(index, pd.RangeIndex) and set(index) != set(labels)
         if not (keyed or numbered or index.equals(labels)):
             candidates = _paired(dict(candidates.items()), X) if index.is_unique else candidates

@@ -94,7 +94,7 @@ class GraphRegressor(GraphModel):
         The size of predictions, for metrics that can change it. By default it is predicted too, as
         the weighted mean size.
     n_jobs : int, optional
-        The number of threads; -1 uses all cores. It does not change the result.
+        The number of threads, for `fit` and `predict`; -1 uses all cores. It changes no result.
 
     Attributes
     ----------
@@ -141,7 +141,7 @@ class GraphRegressor(GraphModel):
         with one_blas_thread():
             training = as_metric(self.metric, checked)._fitted(checked)._prepare(checked)
             distances = partial(training.block, n_jobs=self.n_jobs)
-            vars(distances)["cheap"] = training.cheap
+            vars(distances).update(cheap=training.cheap, n_jobs=self.n_jobs)
             rule.fit(X, distances, **options)
             return self._keep(training, rule, copy.deepcopy(X), checked, options.get("blocks"))
 
@@ -149,7 +149,7 @@ class GraphRegressor(GraphModel):
         self, training: Prepared[Metric], rule: Weights, X: Any, graphs: Graphs, blocks: Any
     ) -> Self:
         rule._afford(_affordable(graphs) if training.metric._matches_nodes else None)
-        training.warm_up()
+        training.warm_up(self.n_jobs)
         self.metric_, self.weights_, self.training_ = training.metric, rule, training
         self.X_, self.graphs_, self.blocks_ = X, graphs, blocks
         self._remember_columns(X)

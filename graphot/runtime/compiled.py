@@ -17,6 +17,8 @@ from typing import Any, TypeVar, cast
 
 from numba import njit, objmode
 
+from .linking import CalledByKernel, CalledByPython, Kernel
+
 # %% ../../nbs/runtime/compiled.ipynb #145e99d0
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -26,7 +28,14 @@ def _version(folder: Path) -> str:
     """A hash of all that a kernel in this folder may call."""
     shared = Path(__file__).parent.parent.glob("solvers/*.py")
     sources = [
-        path.read_bytes() for path in sorted({Path(__file__), *shared, *folder.glob("*.py")})
+        path.read_bytes()
+        for path in sorted(
+            {
+                *map(Path(__file__).with_name, ("compiled.py", "linking.py")),
+                *shared,
+                *folder.glob("*.py"),
+            }
+        )
     ]
     checked = b"bounds" * bool(os.environ.get("NUMBA_BOUNDSCHECK"))
     return sha256(b"".join([*sources, checked])).hexdigest()[:8]
@@ -39,11 +48,15 @@ def _compile(function: Function, counted: bool = True, nogil: bool = True) -> Fu
         # files after the function, so a new name for each version of the solvers prevents that.
         function.__qualname__ += f"_{_version(Path(function.__code__.co_filename).parent)}"
     options = {"nogil": nogil, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
-    # Each caller gets its own copy of what it calls. Shared copies round differently, and which
-    # one is used would depend on whether it was compiled or loaded.
-    options["forceinline"] = nogil
-    compiled = cast(Any, njit)(_nrt=counted, no_cfunc_wrapper=True, **options)(function)
-    if cache and compiled is not function:  # NUMBA_DISABLE_JIT hands the function back
+    options |= {"_nrt": counted, "no_cfunc_wrapper": True}
+    compiled = cast(Any, njit)(pipeline_class=CalledByPython, **options)(function)
+    if compiled is function:  # NUMBA_DISABLE_JIT hands the function back
+        return function
+    if nogil:
+        options |= {"no_cpython_wrapper": True, "forceinline": not counted}
+        compiled.__class__ = Kernel
+        compiled.step = cast(Any, njit)(pipeline_class=CalledByKernel, **options)(function)
+    if cache:
         with suppress(RuntimeError):  # numba found no folder that it may write to
             compiled.enable_caching()
     return cast(Function, compiled)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..runtime.compiled import kernel
 from ..runtime.types import Array
-from .arrays import inner
+from .arrays import inner, solve_dominant
 
 # %% ../../nbs/solvers/laplacians.ipynb #b0d9c0de
 @kernel
@@ -82,7 +82,7 @@ def project(
     for _ in range(100):
         if worst <= 1e-13:
             return weights, True
-        direction = np.linalg.solve(_jacobian(weights, slack, low, high), excess)
+        direction = solve_dominant(_jacobian(weights, slack, low, high), excess)
         slope, step, taken = inner(excess, direction), 1.0, 0.0
         for _ in range(30):
             for a in range(len(multipliers)):

@@ -117,7 +117,7 @@ class ForestWeights(Weights):
         self.width_ = inputs.shape[1]
         if tuned is None:
             codes = tuning_blocks(X, self.encoder_, blocks, inputs.shape[0])
-            with parallel_config("sequential"):  # a tree is too small a job to send to a cluster
+            with parallel_config("threading"):  # a tree is too small a job to send to a cluster
                 tuned = self._grown(inputs, squared_distances, codes)
         self.tuned_, self.min_samples_leaf_ = tuned, tuned["min_samples_leaf"]
         self.splits_, shares = (
@@ -165,6 +165,6 @@ class ForestWeights(Weights):
             if auto:
                 size = _leaf_size(forest, inputs, points, blocks) if count >= 8 else 1
                 forest.set_params(min_samples_leaf=size)
-        forest.fit(inputs, points)
+        forest.set_params(n_jobs=getattr(squared_distances, "n_jobs", None)).fit(inputs, points)
         chosen = {"min_samples_leaf": forest.min_samples_leaf}
         return chosen | {"importances": forest.feature_importances_} | _Splits.of(forest)._asdict()

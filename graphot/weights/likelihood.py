@@ -93,11 +93,11 @@ class Likelihood:
 
 # %% ../../nbs/weights/likelihood.ipynb #fb1fab5f
 def _search(
-    likelihood: Likelihood, groups: Array, spread: float, signal: bool, budget: int
+    likelihood: Likelihood, groups: Array, spread: float, level: float, budget: int
 ) -> tuple[float, LearnedKernel]:
-    """The least L plus prior, where the logarithms of the covariates' factors have this spread."""
+    """The least L plus prior. Variances start at `level`, and with 0 only the blocks have any."""
     count, blocked = groups.max() + 1, np.bincount(likelihood.blocks).max() > 1
-    used = [signal, signal, signal, blocked]
+    used = [level, level, level, blocked * (level or 1)]
     unit = max(likelihood.points.var(axis=0).sum(), 1) ** -0.5
     strides = np.concatenate([[4] * 4, [2, 2, 0], np.full(3 * count, spread)]) / 2
 
@@ -126,11 +126,13 @@ def learn_kernel(likelihood: Likelihood, groups: Array) -> LearnedKernel:
     heavy = np.clip(likelihood.rank * likelihood.unevenness / 2, 1, 4) ** 0.5
     margin = 2 * min((count - 5) / 10, 1) * heavy
     more = 0.7 * (width - 1) ** 0.75 * heavy
-    cost, best = _search(likelihood, groups, 1.25, True, 30)
+    _, none = _search(likelihood, groups, 0, 0, 15)
+    level = 1 + none.variances[3]  # the noise of a graph from a new block
+    nothing = likelihood(none)[0]
+    cost, best = _search(likelihood, groups, 1.25, level, 30)
     tried = [(cost + margin + more, best)]
-    nothing, none = _search(likelihood, groups, 0, False, 15)
     tried += [(nothing, none)] if count > 5 else []
     if nothing - cost < 20 * more:  # beyond that, what the spare scales lose is negligible
-        cost, shared = _search(likelihood, groups, 0, True, 15)
+        cost, shared = _search(likelihood, groups, 0, level, 15)
         tried += [(cost + margin, shared)]
     return min(tried, key=lambda each: each[0])[1]

@@ -12,25 +12,30 @@ from typing import NamedTuple
 import numpy as np
 
 from ...runtime.types import Array
+from ...runtime.work import on_threads
 from ..arrays import inner
-from .factors import align, dual_factor, fidelity
+from .factors import align, dual_factor, fidelity, in_blocks, variances
 from .projection import Point
 from .roots import add_own_roots, add_roots
+from .sampled import sampled_roots
 
 # %% ../../../nbs/solvers/bures/barycenter.ipynb #988a9664
 class Aligned:
     """A stack of factors, rotated to face one reference."""
 
-    def __init__(self, factors: Array) -> None:
+    def __init__(self, factors: Array, n_jobs: int | None = None) -> None:
         self.factors, self.spreads = np.empty_like(factors), np.empty(len(factors))
-        self.face_the_average(factors)
+        self.face_the_average(factors, n_jobs)
 
-    def face_the_average(self, factors: Array) -> None:
+    def face_the_average(self, factors: Array, n_jobs: int | None) -> None:
         basis, deviations, _ = np.linalg.svd(factors.mean(axis=0), full_matrices=False)
         self.reference: Array = basis * deviations
-        for i, factor in enumerate(factors):
-            self.factors[i] = align(factor, self.reference)
-            self.spreads[i] = _size(self.factors[i] - self.reference) ** 2
+
+        def rotate(part: slice) -> None:
+            self.factors[part] = align(factors[part], self.reference)
+            self.spreads[part] = variances(self.factors[part] - self.reference)
+
+        on_threads(rotate, in_blocks(len(factors), len(basis)), n_jobs)
         self.variance = self.average(np.full(len(factors), 1 / len(factors)))[1]
 
     def average(self, weights: Array) -> tuple[Array, float]:
@@ -41,15 +46,35 @@ class Aligned:
     def add_roots(
         self, mean: Array, weights: Array, smoothing: float, tolerance: float, total: Array
     ) -> tuple[Array, float]:
+        mean = mean if smoothing else _rounded(mean, tolerance)
         return add_roots(mean, self.factors, weights, smoothing, tolerance, total)
+
+    def sampled(
+        self, mean: Array, dual: Array, weights: Array, average: Array, tolerance: float
+    ) -> Array | None:
+        """The sum of the roots from a sample, if one gives the target to within `tolerance`."""
+
+        def roots(factors: Array, shares: Array) -> Array | None:
+            total, each = np.zeros((mean.shape[1],) * 2), tolerance / np.linalg.norm(shares)
+            hard, _ = add_roots(_rounded(mean, tolerance), factors, shares, 0.0, each, total)
+            return None if hard.any() else total
+
+        return sampled_roots(
+            self.factors,
+            self.spreads,
+            weights,
+            average,
+            roots,
+            lambda gap: 1.5 * _size(dual @ gap) / tolerance,
+        )
 
 # %% ../../../nbs/solvers/bures/barycenter.ipynb #f66a328a
 class AlignedWithBases(Aligned):
     """Aligned factors, and the eigenvectors of each one's root at the reference."""
 
-    def __init__(self, factors: Array) -> None:
-        super().__init__(factors)
-        self.face_the_average(self.factors)
+    def __init__(self, factors: Array, n_jobs: int | None = None) -> None:
+        super().__init__(factors, n_jobs)
+        self.face_the_average(self.factors, n_jobs)
         self.bases = np.empty(factors.shape, np.float32)
         for i, factor in enumerate(self.factors):
             self.bases[i] = np.linalg.eigh(self.reference.T @ factor)[1]
@@ -57,13 +82,19 @@ class AlignedWithBases(Aligned):
     def add_roots(
         self, mean: Array, weights: Array, smoothing: float, tolerance: float, total: Array
     ) -> tuple[Array, float]:
-        if smoothing or tolerance < 1e-5 * _size(mean):
+        if smoothing or tolerance <= 1e-5 * _size(mean):
             return super().add_roots(mean, weights, smoothing, tolerance, total)
         return add_own_roots(mean, self.factors, self.bases, weights, tolerance, total), 0.0
 
-# %% ../../../nbs/solvers/bures/barycenter.ipynb #50139fc6
+# %% ../../../nbs/solvers/bures/barycenter.ipynb #1e0a0939
 def _size(matrix: Array) -> float:
     return float(inner(matrix, matrix) ** 0.5)
+
+
+def _rounded(mean: Array, tolerance: float) -> Array:
+    """In single precision, which is faster, where five digits are enough."""
+    size = _size(mean)
+    return mean.astype(np.float32) if 1e-5 * size < tolerance and 1e-3 < size < 1e5 else mean
 
 # %% ../../../nbs/solvers/bures/barycenter.ipynb #3081eb56
 class Objective(NamedTuple):
@@ -73,10 +104,17 @@ class Objective(NamedTuple):
     weights: Array
     smoothing: float = 0.0
     debiased: bool = False
+    may_sample: bool = False
 
-    def __call__(self, factor: Array, tolerance: float) -> tuple[float, Array]:
+    def __call__(self, factor: Array, average: Array, tolerance: float) -> tuple[float, Array]:
         """The value at `factor`, and the target to within `tolerance`."""
-        c, m = self.smoothing, factor.shape[1]
+        c, m, dual = self.smoothing, factor.shape[1], dual_factor(factor)
+        if (
+            self.may_sample
+            and (found := self.aligned.sampled(factor, dual, self.weights, average, tolerance))
+            is not None
+        ):
+            return inner(factor, factor) - 2 * np.trace(found), dual @ found
         factors, total = self.aligned.factors, np.zeros((m, m))
         # Over many graphs the roots' errors largely cancel, so each may be a few times rougher.
         spread = np.abs(self.weights).sum()
@@ -90,9 +128,9 @@ class Objective(NamedTuple):
             total += self.weights[i] * root
             value -= 2 * self.weights[i] * score
         if not self.debiased:
-            return value + inner(factor, factor), dual_factor(factor) @ total
+            return value + inner(factor, factor), dual @ total
         root, score = _exact_root(factor, factor, c)
-        return value + score, factor + dual_factor(factor) @ (total - root)
+        return value + score, factor + dual @ (total - root)
 
 # %% ../../../nbs/solvers/bures/barycenter.ipynb #72f5aeed
 def _exact_root(mean: Array, factor: Array, smoothing: float) -> tuple[Array, float]:
@@ -141,6 +179,7 @@ def mean(
     """
     factor = objective.aligned.reference
     target, variance = objective.aligned.average(objective.weights)
+    average = target
     values: list[float] = []
     step, left = 1.0, np.inf
     for turn in range(max_iter):
@@ -153,7 +192,7 @@ def mean(
         if values and left * _size(move) <= short * accuracy:
             visit(point.weights)
             return point.weights, exact
-        value, new_target = objective(point.factor, accuracy * short)
+        value, new_target = objective(point.factor, average, accuracy * short)
         if values and value > max(values[-5:]) + 4 * accuracy * _size(factor):
             step /= 4
             continue

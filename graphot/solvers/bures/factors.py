@@ -73,20 +73,19 @@ def weights_of(factor: Array) -> Array:
     np.fill_diagonal(weights, 0)
     return weights
 
-# %% ../../../nbs/solvers/bures/factors.ipynb #c13d84e6
-@kernel
+# %% ../../../nbs/solvers/bures/factors.ipynb #15d3e7cd
 def align(factor: Array, target: Array) -> Array:
-    """`factor`, rotated to lie as near as it can to `target`."""
-    cross = factor.T @ target
-    values, vectors = np.linalg.eigh(cross.T @ cross)
-    if values[0] > 1e-11 * values[-1]:
-        rotation = cross @ (vectors / np.sqrt(values)) @ vectors.T
-        rotation = 1.5 * rotation - 0.5 * (rotation @ (rotation.T @ rotation))
-    else:
-        left, _, right = np.linalg.svd(cross)
-        rotation = left @ right
-    aligned: Array = factor @ rotation
-    return aligned
+    """`factor`, or each of a stack, rotated to lie as near as it can to `target`."""
+    cross = factor.mT @ target
+    values, vectors = np.linalg.eigh(cross.mT @ cross)
+    hard = ~(values[..., 0] > 1e-11 * values[..., -1])
+    values[hard] = 1
+    rotation = cross @ (vectors / np.sqrt(values)[..., None, :]) @ vectors.mT
+    rotation = 1.5 * rotation - 0.5 * (rotation @ (rotation.mT @ rotation))
+    if hard.any():
+        left, _, right = np.linalg.svd(cross[hard])
+        rotation[hard] = left @ right
+    return np.asarray(factor @ rotation)
 
 # %% ../../../nbs/solvers/bures/factors.ipynb #cccd9826
 def fidelity(singular_values: Array, smoothing: float | Array) -> Array:

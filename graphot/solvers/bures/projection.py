@@ -59,7 +59,7 @@ class Projector:
     def __init__(self, low: float, high: Array, fallback: Array) -> None:
         self.low, self.high, self.weights = low, high, fallback
         self.multipliers = np.zeros_like(fallback)
-        self.warm, self.primal, self.looseness = False, False, 0.01
+        self.warm, self.primal, self.looseness = False, False, 0.03
 
     def __call__(self, target: Array, tolerance: float) -> tuple[Point, bool]:
         """The nearest graph, to within `tolerance` of its squared distance, and whether it is."""

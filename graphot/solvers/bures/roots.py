@@ -10,7 +10,7 @@ import numpy as np
 
 from ...runtime.compiled import check_interrupt, kernel
 from ...runtime.types import Array
-from ..arrays import add_to, inner
+from ..arrays import add_to, inner, log_determinant
 
 # %% ../../../nbs/solvers/bures/roots.ipynb #4df31233
 @kernel
@@ -25,7 +25,7 @@ def _guess(cross: Array, smoothing: float, p: Array, work: Array) -> bool:
     for a in range(m):
         twice = p[a]
         for b in range(m):
-            inverse[a, b] = 1 / (twice + p[b])
+            inverse[a, b] = np.reciprocal(twice + p[b])
         for b in range(m):
             gap = (cross[a, b] - cross[b, a]) * twice * inverse[a, b]
             minus[a, b] = gap
@@ -43,7 +43,7 @@ def _correct(work: Array, smoothing: float, scale: Array) -> float:
     size = 0.0
     for a in range(len(plus)):
         product[a, a] += smoothing**2
-        row = 0.0
+        row = work.dtype.type(0)
         for b in range(len(plus)):
             change = (product[a, b] + product[b, a]) * inverse[a, b]
             plus[a, b] += change
@@ -74,19 +74,28 @@ def add_roots(
 ) -> tuple[Array, float]:
     """Add each weighted root to `total`, to within `tolerance` once divided by Y.
 
+    The work is done in the precision of `mean`.
+
     Returns the graphs that were left out as too hard, and the weighted sum of log det (P + c I)
     over the others (0 without smoothing).
     """
     m = mean.shape[1]
-    work, p = np.empty((5, m, m)), np.empty(m)
-    cross, plus, minus, flat = work[4], work[0].ravel(), work[1].ravel(), total.reshape(-1)
-    scale = np.array([1 / inner(mean[:, a].copy(), mean[:, a].copy()) for a in range(m)])
+    work, p, own = np.empty((5, m, m), mean.dtype), np.empty(m, mean.dtype), mean.copy()
+    cross, plus, minus, flat = work[4], work[0].reshape(-1), work[1].reshape(-1), total.reshape(-1)
+    scale, copied = np.zeros(m), own.reshape(-1)
+    for b in range(m):
+        for a in range(len(mean)):
+            scale[b] += mean[a, b] * mean[a, b]
+        scale[b] = 1 / scale[b]
     hard, log_det = np.zeros(len(factors), np.bool_), 0.0
     for i in range(len(factors)):
         check_interrupt(i, m * m)
         if weights[i] == 0:
             continue
-        np.dot(mean.T, factors[i], cross)
+        source = factors[i].reshape(-1)
+        for j in range(len(copied)):
+            copied[j] = source[j]
+        np.dot(mean.T, own, cross)
         hard[i] = not (
             _guess(cross, smoothing, p, work) and _refine(work, smoothing, scale, tolerance)
         )
@@ -108,7 +117,7 @@ def _log_det(work: Array, smoothing: float) -> float:
         for b in range(len(shifted)):
             shifted[a, b] = (work[0, a, b] - work[1, a, b]) / 2
         shifted[a, a] += smoothing
-    return float(np.linalg.slogdet(shifted)[1])
+    return log_determinant(shifted)
 
 # %% ../../../nbs/solvers/bures/roots.ipynb #0bf9d62e
 @kernel
