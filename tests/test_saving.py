@@ -81,7 +81,7 @@ def test_any_column_and_index_come_back(column, path):
         "auto",
         graphot.ForestWeights(5, random_state=None),
     ],
-    ids=str,
+    ids=["named", "function", "auto", "forest"],
 )
 def test_molecules_and_sparse_inputs(rule, path):
     smiles = ["CCO", "CCN", "c1ccccc1", "CC(=O)O", "CCCC"]
