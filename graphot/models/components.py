@@ -36,7 +36,7 @@ class GraphPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Saveable):
         As in `GraphRegressor`.
     n_landmarks : int or "auto"
         Graphs are placed by their distances to at most this many training graphs. "auto" is 1,000
-        where distances are cheap, and otherwise 200 or five for each component.
+        where distances are cheap, and otherwise 500 or five for each component.
     n_jobs : int, optional
         The number of threads.
 
@@ -68,7 +68,7 @@ class GraphPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Saveable):
         with one_blas_thread():
             metric = as_metric(self.metric, graphs)._fitted(graphs)
             prepared = metric._prepare(graphs)
-        auto = max(1000 if prepared.cheap else 200, 5 * count)
+        auto = max(1000 if prepared.cheap else 500, 5 * count)
         landmarks: Any = auto if self.n_landmarks == "auto" else self.n_landmarks
         check_number("n_landmarks", landmarks, low=2, whole=True)
         found = principal_coordinates(prepared, landmarks, self.n_jobs)._asdict()
