@@ -143,13 +143,13 @@ class ConformalRegressor(Saveable):
         first = count - max(
             int(np.ceil(share * count)), min(_needed(self.coverage), count * 2 // 3)
         )
-        held, codes = np.flatnonzero(turns >= first), turns if series else codes
-        _bound(np.zeros(len(held)), codes[held], self.coverage)
+        held = np.flatnonzero(turns >= first)
+        _bound(np.zeros(len(held)), turns[held], self.coverage)
         metric = None
         for step in np.array_split(np.arange(first, count), min(5, count - first) if series else 1):
             kept, rows = np.flatnonzero(turns < step[0]), np.flatnonzero(np.isin(turns, step))
             X_kept, X_held = split_inputs(self.model, X, kept, rows)
-            own = None if blocks is None else paired_blocks(blocks, answers)[kept]
+            own = None if blocks is None else codes[kept]
             model = fit_copy(self.model, X_kept, [answers[i] for i in kept], own)
             true, some = Graphs([answers[i] for i in rows]), lists and [lists[i] for i in rows]
             metric = (
@@ -158,7 +158,9 @@ class ConformalRegressor(Saveable):
             errors.append(pd.Series(self._errors(model, metric, X_held, true, some), rows))
         if series:
             kept, model = np.arange(len(answers)), fit_copy(self.model, X, answers, blocks)
-        self._settle(model, metric, X, pd.concat(errors).sort_index(), codes[held])
+        self._settle(
+            model, metric, X, pd.concat(errors).sort_index(), (turns if series else codes)[held]
+        )
         self.columns_: Array | None = kept if get_tags(model).input_tags.pairwise else None
         return self
 

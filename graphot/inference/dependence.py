@@ -74,9 +74,10 @@ class Dependence:
         series = find_time(graphs, X, time)
         if series is None and blocks is not None and not np.iterable(blocks) and time == "auto":
             series = find_time(graphs, X, True)
-        self.order = None if series is None else np.argsort(series[0], kind="stable")
-        if series is not None and self.order is not None:
+        self.order: Array | None = None
+        if series is not None:
             self.units = series[0]
+            self.order = np.argsort(self.units, kind="stable")
             self.noises += serial_noises(self.order)
             words += [
                 f"Graphs near in time (by {series[1]}) may be alike, in a way that is stable."

@@ -128,7 +128,7 @@ class _Study:
         centre = design.lines.mean(axis=0)
         self.dependence = Dependence(checked, X, design.lines - centre, *dependence)
         self.given, self.tested = bases(design.given, design.lines, self.dependence, design.name)
-        base = design.encoder(design._transformed(design.X, True)).mean(axis=0)
+        base = design.at({}).mean(axis=0)
         shifts = np.array(
             [design.at({covariate: v}).mean(axis=0) - base for v in self.contrasts.values]
         )
