@@ -140,6 +140,16 @@ def test_damage_is_named_or_harmless(tmp_path_factory, place, cut):
         assert model.predict(QUERIES) == load(file).predict(QUERIES)
 
 
+def test_no_single_damaged_byte_gives_a_raw_error(path):
+    data = next(each for each in STORED if each.stem == "clusters").read_bytes()
+    for at in range(len(data)):
+        path.write_bytes(data[:at] + bytes([data[at] ^ 0x55]) + data[at + 1 :])
+        try:
+            assert len(load(path).cluster_centers_) == 3
+        except ValueError as error:
+            assert "is damaged" in str(error)
+
+
 def test_newer_files_and_pickles_are_refused(path, monkeypatch):
     model = GraphRegressor().fit(X, GRAPHS)
     with monkeypatch.context() as patch:

@@ -153,8 +153,12 @@ def load(path: str | os.PathLike[str], **own: Any) -> Any:
     damaged = f"{path} is damaged, or was not written by a graphot model's save method"
     with Path(path).expanduser().open("rb") as file:
         try:
-            size = sum(entry.file_size for entry in zipfile.ZipFile(file).infolist())
-            require_memory(size / 4, f"Loading {path}")
+            entries = zipfile.ZipFile(file)
+            require_memory(
+                sum(each.file_size for each in entries.infolist()) / 4, f"Loading {path}"
+            )
+            if bad := entries.testzip():  # NumPy would parse a header before its checksum is read
+                raise zipfile.BadZipFile(f"the entry {bad} fails its checksum")
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
                 pools = dict(archive)
             manifest = json.loads(pools.pop("manifest").tobytes())
