@@ -30,16 +30,16 @@ def _strips(
         rows = slice(start, start + _HEIGHT)
         columns = slice(rows.stop if len(centred) == 1 else None)
         strip = first[rows] @ second[columns].T
-        sizes = first_norms[rows, None] + second_norms[columns]
         strip *= -2
-        strip += sizes
-        sizes *= 1e-3
-        near = strip <= sizes
+        strip += first_norms[rows, None]
+        strip += second_norms[columns]
+        near = strip <= 2.2e-3 * first_norms[rows, None]  # a near pair has nearly equal norms
         if len(centred) == 1:
             np.fill_diagonal(strip[:, rows], 0)
             np.fill_diagonal(near[:, rows], False)
-        i, j = np.divmod(np.flatnonzero(near), strip.shape[1])
-        strip[i, j] = one.squared_distances(start + i, other, j)
+        if near.any():
+            i, j = np.divmod(np.flatnonzero(near), strip.shape[1])
+            strip[i, j] = one.squared_distances(start + i, other, j)
         strips.append(strip)
     return strips
 

@@ -30,6 +30,7 @@ class Aligned:
     def face_the_average(self, factors: Array, n_jobs: int | None) -> None:
         basis, deviations, _ = np.linalg.svd(factors.mean(axis=0), full_matrices=False)
         self.reference: Array = basis * deviations
+        self.dual: Array = basis / deviations
 
         def rotate(part: slice) -> None:
             self.factors[part] = align(factors[part], self.reference)
@@ -106,9 +107,11 @@ class Objective(NamedTuple):
     debiased: bool = False
     may_sample: bool = False
 
-    def __call__(self, factor: Array, average: Array, tolerance: float) -> tuple[float, Array]:
+    def __call__(
+        self, factor: Array, dual: Array, average: Array, tolerance: float
+    ) -> tuple[float, Array]:
         """The value at `factor`, and the target to within `tolerance`."""
-        c, m, dual = self.smoothing, factor.shape[1], dual_factor(factor)
+        c, m = self.smoothing, factor.shape[1]
         if (
             self.may_sample
             and (found := self.aligned.sampled(factor, dual, self.weights, average, tolerance))
@@ -143,8 +146,8 @@ def _exact_root(mean: Array, factor: Array, smoothing: float) -> tuple[Array, fl
     return (vectors * values) @ vectors.T, float(fidelity(singular, smoothing))
 
 # %% ../../../nbs/solvers/bures/barycenter.ipynb #ec00f299
-def _safe_step(factor: Array, target: Array, step: float) -> float:
-    shrinking = (factor - target) @ dual_factor(factor).T
+def _safe_step(factor: Array, dual: Array, target: Array, step: float) -> float:
+    shrinking = (factor - target) @ dual.T
     if step * _size(shrinking) <= 0.8:
         return step
     return float(min(step, 0.8 / max(np.linalg.eigvalsh(shrinking)[-1], 1e-9)))
@@ -162,13 +165,13 @@ def _next_step(move: Array, target_move: Array) -> tuple[float, float]:
 def _tolerance(aligned: Aligned, variance: float, tol: float, extra_digits: bool) -> float:
     scale = np.clip(abs(variance), 1e-3 * aligned.variance, aligned.variance)
     work = aligned.factors.size * len(aligned.reference)
-    share = max(tol * min(work / 1e6, 1) ** (2 * extra_digits), 1e-13)
+    share = max(tol * min(work / 2e4, 1) ** (8 * extra_digits), 1e-13)
     return float(max(share * scale, (1e-11 * _size(aligned.reference)) ** 2))
 
 # %% ../../../nbs/solvers/bures/barycenter.ipynb #db972d49
 def mean(
     objective: Objective,
-    project: Callable[[Array, float], tuple[Point, bool]],
+    project: Callable[[Array, float, Point | None], tuple[Point, bool]],
     tol: float,
     max_iter: int,
     visit: Callable[[Array], None],
@@ -177,27 +180,31 @@ def mean(
 
     `visit` is shown the edge weights after each iteration.
     """
-    factor = objective.aligned.reference
+    factor, dual = objective.aligned.reference, objective.aligned.dual
     target, variance = objective.aligned.average(objective.weights)
-    average = target
+    average, step, left = target, 1.0, np.inf
     values: list[float] = []
-    step, left = 1.0, np.inf
+    here: Point | None = None
     for turn in range(max_iter):
         tolerance = _tolerance(objective.aligned, variance, tol, extra_digits=turn < 20)
         accuracy = tolerance**0.5
-        step = _safe_step(factor, target, step)
+        step = _safe_step(factor, dual, target, step)
         short = min(step, 1.0)
-        point, exact = project(factor + step * (target - factor), tolerance * short**2)
+        rough = 1 if here else 30  # the first target is only a guess
+        point, exact = project(
+            factor + step * (target - factor), rough * tolerance * short**2, here
+        )
         move = point.factor - factor
-        if values and left * _size(move) <= short * accuracy:
+        if here and left * _size(move) <= short * accuracy:
             visit(point.weights)
             return point.weights, exact
-        value, new_target = objective(point.factor, average, accuracy * short)
-        if values and value > max(values[-5:]) + 4 * accuracy * _size(factor):
+        new_dual = dual_factor(point.factor)
+        value, new_target = objective(point.factor, new_dual, average, accuracy * short)
+        if here and value > max(values[-5:]) + 4 * accuracy * _size(factor):
             step /= 4
             continue
         step, left = _next_step(move, new_target - target)
-        factor, target, weights = point.factor, new_target, point.weights
+        here, factor, dual, target = point, point.factor, new_dual, new_target
         values.append(value)
-        visit(weights)
-    return weights, False
+        visit(point.weights)
+    return (here or point).weights, False

@@ -8,64 +8,35 @@ __all__ = ['dual_step']
 # %% ../../../nbs/solvers/bures/dual.ipynb #45efb609
 import numpy as np
 
-from ...runtime.compiled import check_interrupt, kernel
 from ...runtime.types import Array
-from ..arrays import inner
+from ..arrays import inner, largest_size
 from ..laplacians import laplacian_of, project
 
-# %% ../../../nbs/solvers/bures/dual.ipynb #cf3daa89
-@kernel
+# %% ../../../nbs/solvers/bures/dual.ipynb #6705d572
 def _inverse_hessian(laplacian: Array, square: Array, multipliers: Array) -> Array:
-    """H(Z)."""
-    half: Array = square @ multipliers @ laplacian
-    for a in range(len(half)):
-        for b in range(a + 1):
-            half[a, b] = half[b, a] = half[a, b] + half[b, a]
-    return half
+    """H(Z), in the precision of `laplacian`."""
+    unit = largest_size(multipliers) + 1e-300
+    half = square @ (multipliers / unit).astype(laplacian.dtype, copy=False) @ laplacian
+    return np.asarray(np.multiply(half + half.T, unit, dtype=float))
 
-
-@kernel
-def _mix(x: Array, weight: float, y: Array, z: Array) -> Array:
-    """x + weight * (y - z)."""
-    mixed = np.empty(x.shape)
-    for a in range(len(x)):
-        for b in range(len(x)):
-            mixed[a, b] = x[a, b] + weight * (y[a, b] - z[a, b])
-    return mixed
-
-# %% ../../../nbs/solvers/bures/dual.ipynb #7f437286
-@kernel
+# %% ../../../nbs/solvers/bures/dual.ipynb #d98b2d3f
 def _slack(laplacian: Array, square: Array) -> Array:
-    slack = np.empty(laplacian.shape)
-    for a in range(len(slack)):
-        for b in range(len(slack)):
-            slack[a, b] = (square[a, a] * laplacian[b, b] + laplacian[a, a] * square[b, b]) / 2
-        slack[a, a] *= 2
-    return slack
+    slack = np.outer(square.diagonal(), laplacian.diagonal())
+    slack = (slack + slack.T) / 2
+    slack.flat[:: len(slack) + 1] *= 2
+    return np.asarray(slack)
 
 
-@kernel
 def _proximal_step(
-    moved: Array, multipliers: Array, slack: Array, rate: float, low: float, high: Array
-) -> tuple[Array, Array, Array]:
-    """Feasible weights near the Laplacian `moved`, how far they miss it, and the change of Z."""
-    k = len(moved)
-    wanted, change, potentials = np.empty((k, k)), np.empty((k, k)), np.empty(k)
-    for a in range(k):
-        potentials[a] = -multipliers[a, a] / rate  # exact once the steps have settled
-        for b in range(k):
-            change[a, b] = rate / (slack[a, b] * (1 if a == b else 2))
-            wanted[a, b] = moved[a, b] + multipliers[a, b] / change[a, b]
-    weights, _ = project(wanted, slack, low, high, potentials)
-    miss = laplacian_of(weights)
-    for a in range(k):
-        for b in range(k):
-            miss[a, b] = moved[a, b] - miss[a, b]
-            change[a, b] *= miss[a, b]
-    return weights, miss, change
+    moved: Array, multipliers: Array, slack: Array, steps: Array, low: float, high: Array
+) -> tuple[Array, Array]:
+    """Feasible weights near the Laplacian `moved`, and how far they miss it."""
+    # The start is exact once the steps have settled.
+    potentials = -multipliers.diagonal() / (steps.diagonal() * slack.diagonal())
+    weights, _ = project(moved + multipliers / steps, slack, low, high, potentials)
+    return weights, moved - laplacian_of(weights)
 
 # %% ../../../nbs/solvers/bures/dual.ipynb #e40f7381
-@kernel
 def dual_step(
     laplacian: Array,
     gradient: Array,
@@ -81,22 +52,25 @@ def dual_step(
     `descent` is -H(G), and `multipliers` is the start. Less `looseness` makes it go on longer.
     """
     square = laplacian @ laplacian
-    slack, zero = _slack(laplacian, square), np.zeros(laplacian.shape)
+    slack, single = _slack(laplacian, square), (np.float32(laplacian), np.float32(square))
     z = last_z = multipliers
-    shift = last_shift = _mix(descent, 1.0, zero, _inverse_hessian(laplacian, square, z))
-    weights, rate, age, gain = zero, 0.7, 0, np.inf
-    for turn in range(100):
-        check_interrupt(turn, laplacian.size)
-        momentum = age / (age + 3)
-        ahead, shift_ahead = _mix(z, momentum, z, last_z), _mix(shift, momentum, shift, last_shift)
-        moved = _mix(laplacian, 1.0, shift_ahead, zero)
-        weights, miss, change = _proximal_step(moved, ahead, slack, rate, low, high)
-        pushed, size = _inverse_hessian(laplacian, square, change), inner(change, miss)
-        if inner(change, pushed) > 1.2 * size:
-            rate *= 0.6
+    shift = last_shift = descent - _inverse_hessian(laplacian, square, z) if z.any() else descent
+    rate, age, gain = 0.7, 0, np.inf
+    steps = rate / (slack * (2 - np.eye(len(z))))
+    for _ in range(100):
+        ahead, shift_ahead = z, shift
+        if momentum := age / (age + 3):
+            ahead, shift_ahead = (
+                z + momentum * (z - last_z),
+                shift + momentum * (shift - last_shift),
+            )
+        weights, miss = _proximal_step(laplacian + shift_ahead, ahead, slack, steps, low, high)
+        change = steps * miss
+        pushed, size = _inverse_hessian(*single, change), inner(change, miss)
+        if not inner(change, pushed) <= 1.2 * size:
+            rate, steps = 0.6 * rate, 0.6 * steps
             continue
-        last_z, last_shift = z, shift
-        z, shift = _mix(ahead, 1.0, change, zero), _mix(shift_ahead, 1.0, zero, pushed)
+        last_z, last_shift, z, shift = z, shift, ahead + change, shift_ahead - pushed
         age = age + 1 if inner(miss, z) > inner(miss, last_z) else 0
         gain = (
             inner(z, shift_ahead) - inner(z, miss) - (inner(gradient, shift) + inner(z, shift)) / 2

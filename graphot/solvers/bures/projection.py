@@ -15,7 +15,7 @@ from ...runtime.types import Array
 from ..arrays import inner
 from .dual import dual_step
 from .factors import align, factorize, weights_of
-from .primal import primal_step
+from .primal import Hessian, few_edges, primal_step
 from ..laplacians import laplacian_of
 
 # %% ../../../nbs/solvers/bures/projection.ipynb #664734e6
@@ -48,6 +48,24 @@ def _search(point: Point, goal: Array, gradient: Array, target: Array) -> Point:
         trial = _evaluate(point.weights + step * (goal - point.weights), target)
     return trial
 
+# %% ../../../nbs/solvers/bures/projection.ipynb #afc88758
+def _match_resistances(weights: Array, target: Array, low: float, high: Array) -> Array:
+    edges, factor = np.nonzero(np.triu(weights > 0, 1)), np.empty_like(target)
+
+    def resistances(factor: Array) -> Array:
+        covariance = factor @ factor.T
+        variances = covariance.diagonal()
+        return np.asarray(variances[edges[0]] + variances[edges[1]] - 2 * covariance[edges])
+
+    wanted, weights = resistances(target), weights.copy()
+    for _ in range(4):
+        if not (
+            factorize(weights, factor) and min(wanted.min(), (own := resistances(factor)).min()) > 0
+        ):
+            break
+        weights[edges] = weights.T[edges] = (weights[edges] * own / wanted).clip(low, high[edges])
+    return weights
+
 # %% ../../../nbs/solvers/bures/projection.ipynb #7a8c7c89
 class Projector:
     """Projects factors onto the graphs with weights in [low, high].
@@ -60,32 +78,56 @@ class Projector:
         self.low, self.high, self.weights = low, high, fallback
         self.multipliers = np.zeros_like(fallback)
         self.warm, self.primal, self.looseness = False, False, 0.03
+        self.hessian: tuple[Hessian, Array] | None = None
 
-    def __call__(self, target: Array, tolerance: float) -> tuple[Point, bool]:
-        """The nearest graph, to within `tolerance` of its squared distance, and whether it is."""
-        ideal = weights_of(target)
-        if np.eye(len(ideal))[(ideal < self.low) | (ideal > self.high)].all():
-            self.warm = False
-            return Point(ideal, target, 0.0), True
-        point, converged = self._descend(self._start(ideal, target, tolerance), target, tolerance)
+    def __call__(
+        self, target: Array, tolerance: float, facing: Point | None = None
+    ) -> tuple[Point, bool]:
+        """The nearest graph, to within `tolerance` of its squared distance, and whether it is.
+
+        `facing` is a graph whose factor needs no rotation towards the target.
+        """
+        if facing and self.warm:
+            gap = facing.factor - target
+            start = facing._replace(error=inner(gap, gap))
+        else:
+            ideal = weights_of(target)
+            outside = (ideal < self.low) | (ideal > self.high)
+            if np.count_nonzero(outside) == np.count_nonzero(outside.diagonal()):
+                return Point(ideal, target, 0.0), True
+            start = self._start(ideal, target, tolerance)
+        point, converged = self._descend(start, target, tolerance)
         self.weights, self.warm = point.weights, True
         return point, converged
 
     def _start(self, ideal: Array, target: Array, tolerance: float) -> Point:
-        self.primal |= bool(np.median(ideal.sum(axis=1) * (target**2).sum(axis=1)) > 1.4)
-        if not (self.warm or self.primal):
+        free = self.high > self.low
+        sparse = few_edges(free) and free.mean() < 0.2
+        self.primal |= sparse or np.median(ideal.sum(axis=1) * (target**2).sum(axis=1)) > 1.4
+        if not self.primal:
             zero = np.zeros_like(ideal)
             goal, _ = self._dual_step(laplacian_of(ideal), zero, zero, tolerance)
             point = _evaluate(goal, target)
             if not self.primal and np.isfinite(point.error):
                 return point
-        known = _evaluate(self.weights, target)
         # Graphs that differ only in scale have a target that is a real graph but for round-off.
         clipped = ideal.clip(self.low, self.high)
         np.fill_diagonal(clipped, 0)
-        if np.abs(clipped - ideal).max() > 1e-4 * clipped.max():
-            return known
-        return min(known, _evaluate(clipped, target), key=lambda point: point.error)
+        if np.abs(clipped - ideal).max() <= 1e-4 * clipped.max():
+            starts = [self.weights, clipped]
+        else:
+            starts = [
+                _match_resistances(self.weights, target, self.low, self.high)
+                if sparse
+                else self.weights
+            ]
+        return min((_evaluate(each, target) for each in starts), key=lambda point: point.error)
+
+    def _primal_step(self, point: Point, gradient: Array, tolerance: float) -> tuple[Array, float]:
+        weights = point.weights
+        if not self.hessian or (np.abs(weights - self.hessian[1]) > 0.2 * weights).any():
+            self.hessian = Hessian(point.factor), weights
+        return primal_step(weights, self.hessian[0], gradient, self.low, self.high, tolerance)
 
     def _dual_step(
         self, laplacian: Array, gradient: Array, descent: Array, tolerance: float
@@ -98,6 +140,7 @@ class Projector:
         return goal, gain
 
     def _descend(self, point: Point, target: Array, tolerance: float) -> tuple[Point, bool]:
+        last = np.inf
         for _ in range(200):
             if point.error <= tolerance / 100:
                 return point, True
@@ -105,7 +148,7 @@ class Projector:
             gradient = -(factor @ (factor.T @ gap)) @ factor.T
             gradient = (gradient + gradient.T) / 2
             if primal := self.primal:
-                goal, gain = primal_step(weights, factor, gradient, self.low, self.high, tolerance)
+                goal, gain = self._primal_step(point, gradient, tolerance)
             else:
                 laplacian = laplacian_of(weights)
                 half = (laplacian @ gap) @ (laplacian @ factor).T
@@ -115,6 +158,12 @@ class Projector:
             moved = _search(point, goal, gradient, target)
             if primal and moved is point:
                 break
+            # A last small step that gains what it promised leaves far less than itself.
+            if gain <= 10 * tolerance and abs(point.error - moved.error - gain) < 0.3 * gain:
+                return moved, True
+            if gain > 0.003 * last and gain > 3 * tolerance:
+                self.hessian = None
+            last = gain
             if point.error - moved.error < 0.05 * gain:
                 self.looseness /= 10
                 self.primal |= self.looseness < 1e-6
@@ -128,7 +177,9 @@ class VarianceFloor:
     def __init__(self, floor: float) -> None:
         self.floor, self.held = floor, False
 
-    def __call__(self, target: Array, tolerance: float) -> tuple[Point, bool]:
+    def __call__(
+        self, target: Array, tolerance: float, facing: Point | None = None
+    ) -> tuple[Point, bool]:
         covariance = target @ target.T
         self.held = bool(dpotrf(covariance - self.floor * np.eye(len(target)))[1])
         if self.held:
