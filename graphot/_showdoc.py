@@ -21,6 +21,10 @@ def _markdown(docstring: str) -> str:
             for name, kind, text in parsed[title]
         ]
         parts += [f"**{title}**", "\n".join(bullets)]
+    if references := parsed["References"]:
+        parts += ["**References**", "\n".join(references)]
+    if examples := parsed["Examples"]:
+        parts += ["**Examples**", "\n".join(["```python", *examples, "```"])]
     return "\n\n".join(parts)
 
 

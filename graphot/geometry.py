@@ -68,6 +68,14 @@ def distance(a: Any, b: Any, metric: str | Metric = "bures", *, squared: bool = 
         How to compare them.
     squared : bool
         Return the square.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from graphot import distance
+    >>> path, triangle = nx.path_graph(3), nx.complete_graph(3)
+    >>> round(distance(path, triangle, "bures"), 4)
+    0.4226
     """
     first, second = as_collections(a=[a], b=[b])
     return as_metric(metric, first, second).distance(first[0], second[0], squared=squared)
@@ -97,6 +105,13 @@ def pairwise_distances(
     Returns
     -------
     distances : array of shape (len(A), len(B))
+
+    Examples
+    --------
+    >>> from graphot import pairwise_distances
+    >>> graphs = [[[0, w], [w, 0]] for w in (1, 2, 3, 4)]
+    >>> pairwise_distances(graphs[:1], graphs, "edges").tolist()
+    [[0.0, 1.0, 2.0, 3.0]]
     """
     sides = as_collections(A=A) if B is None else as_collections(A=A, B=B)
     return as_metric(metric, *sides).pairwise_distances(*sides, squared=squared, n_jobs=n_jobs)
@@ -123,6 +138,14 @@ def barycenter(
     -------
     result : Barycenter
         The graph is `result.graph`.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from graphot import barycenter
+    >>> path, triangle = nx.path_graph(3), nx.complete_graph(3)
+    >>> barycenter([path, triangle], [3, 1], "edges").graph.adjacency[0].tolist()
+    [0.0, 1.0, 0.25]
     """
     checked = as_graphs(graphs)
     return as_metric(metric, checked).barycenter(checked, weights, n_nodes=n_nodes)

@@ -6,7 +6,17 @@ website:
         contents:
           - tutorials/mobility.ipynb
           - tutorials/connectomes.ipynb
+          - tutorials/surveys.ipynb
+          - tutorials/spectra.ipynb
+          - tutorials/matching.ipynb
           - tutorials/molecules.ipynb
+      - section: "Theory"
+        contents:
+          - theory/frechet.ipynb
+          - theory/bures.ipynb
+          - theory/fgw.ipynb
+          - theory/learning.ipynb
+          - theory/tests.ipynb
       - section: "Guides"
         contents:
           - guides/choosing.ipynb
@@ -27,6 +37,7 @@ website:
           - experiments/calibration.ipynb
           - experiments/questions.ipynb
       - benchmarks.ipynb
+      - reference.ipynb
       - section: "Graphs"
         contents:
           - graph/core.ipynb
@@ -39,6 +50,7 @@ website:
           - models/neural.ipynb
           - models/layers.ipynb
           - models/templates.ipynb
+          - models/training.ipynb
           - models/components.ipynb
           - models/clusters.ipynb
           - models/scoring.ipynb

@@ -184,6 +184,14 @@ def test_a_date_column_forecasts(step, count, cycle, zone):
     assert GraphRegressor().fit(X[:past], graphs[:past]).score(X[past:], graphs[past:]) > 0.95
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_tuned_kernel_ridge_stays_level_past_the_data(seed):
+    walk = np.random.default_rng(seed).normal(0, 0.02, (80, 15)).cumsum(axis=0).cumsum(axis=0)
+    model = GraphRegressor("edges", "kernel_ridge").fit(np.arange(80), graphs := graphs_of(walk))
+    for graph in model.predict([85, 100, 1000]):
+        assert np.abs(graph.adjacency - graphs[-1]).max() < 0.1 * np.abs(walk).max()
+
+
 def test_neighbours_stand_in_for_a_large_training_set():
     rng = np.random.default_rng(0)
     X = rng.uniform(size=(700, 3))

@@ -15,7 +15,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from graphot import Graph, GraphRegressor, NeuralGraphRegressor
+from graphot import Graph, GraphRegressor, NeuralGraphRegressor, graphs_from_signals
 from graphot.inference import (
     ConformalRegressor,
     change_point,
@@ -56,6 +56,15 @@ def subjects(rng):
     return subject >= 10, graphs_of(edges), {"blocks": subject}
 
 
+def rare_species(rng):
+    site = np.repeat(np.arange(12), 7)
+    return (
+        site < 6,
+        graphs_of(rng.poisson(3 * (rng.random((12, 45)) < 0.4)[site])),
+        {"blocks": site},
+    )
+
+
 def three_sites(rng):
     site = np.arange(45) % 3
     edges = 3 * rng.normal(size=(3, 15))[site] + rng.normal(size=(45, 15))
@@ -71,7 +80,16 @@ def shuffled_series(rng):
 
 
 @pytest.mark.parametrize(
-    "design", [unequal_spread, sparse_counts, few_flags, subjects, three_sites, shuffled_series]
+    "design",
+    [
+        unequal_spread,
+        sparse_counts,
+        few_flags,
+        subjects,
+        rare_species,
+        three_sites,
+        shuffled_series,
+    ],
 )
 def test_false_alarms_are_rare(design):
     alarms = []
@@ -197,6 +215,13 @@ def test_a_weak_subnetwork_is_found_whole():
     assert set(best.component) == {1} and (best.target < 8).sum() >= 8
     largest = max(nx.connected_components(nx.from_pandas_edgelist(gains)), key=len)
     assert {*best.source, *best.target} <= largest
+
+
+def test_the_diagonal_of_a_correlation_is_no_edge():
+    rng = np.random.default_rng(0)
+    graphs = graphs_from_signals(rng.normal(size=(20, 50, 5)))
+    table = edge_effects(MODEL, rng.normal(size=20), graphs, 0, random_state=0)
+    assert len(table) == 10 and (table.source != table.target).all()
 
 
 def test_node_effects_sum_the_edges():

@@ -23,13 +23,23 @@ from graphot import (
     FGW,
     EnvironmentTransport,
     Frobenius,
+    Graph,
+    GraphKMeans,
+    GraphPCA,
     GraphRegressor,
     Metric,
     NeuralGraphRegressor,
+    graphs_from_signals,
     pairwise_distances,
 )
 from graphot.datasets import make_block_models
-from graphot.inference import edge_effects, permutation_test
+from graphot.inference import (
+    ConformalRegressor,
+    change_point,
+    edge_effects,
+    node_effects,
+    permutation_test,
+)
 from graphot.runtime.resources import one_blas_thread
 
 X, GRAPHS = np.random.default_rng(0).normal(size=(150, 2)), random_graphs(0, 150, 20)
@@ -73,6 +83,23 @@ def client():
         yield client
 
 
+def kinds_and_questions():
+    rng = np.random.default_rng(0)
+    scans = graphs_from_signals(rng.normal(size=(150, 30, 8)))
+    flows = [Graph(each, directed=True) for each in rng.poisson(3, (150, 6, 6))]
+    sides = [*map(Graph.from_biadjacency, rng.poisson(3, (150, 4, 5)))]
+    cases = [("auto", flows), ("bures", flows), ("frobenius", sides), ("fgw", flows)]
+    for metric, graphs in [*cases, ("covariance_bures", scans), ("log_euclidean", scans)]:
+        yield [g.adjacency for g in GraphRegressor(metric).fit(X, graphs).predict(X[:20])]
+    yield GraphPCA(3).fit(BLOCKS.graphs).transform(BLOCKS.graphs)
+    yield GraphKMeans(3, random_state=0).fit(BLOCKS.graphs).labels_
+    options = {"blocks": np.arange(150) // 3, "random_state": 0}
+    yield edge_effects(GraphRegressor(), X, scans, 0, correction="network", **options).qvalue
+    yield node_effects(GraphRegressor(), X, flows, 0, correction="family", **options).qvalue
+    yield change_point(flows, "edges", random_state=0).null
+    yield ConformalRegressor(GraphRegressor(), random_state=0).fit(X, sides).radius(X[:5])
+
+
 def every_kind_of_work():
     bures, ridge = GraphRegressor("bures", "forest"), GraphRegressor("fgw", "kernel_ridge")
     ranker = GraphRegressor(EnvironmentTransport(), "global").fit(BLOCKS.X, BLOCKS.graphs)
@@ -83,6 +110,7 @@ def every_kind_of_work():
         [g.adjacency for g in ridge.fit(BLOCKS.X, BLOCKS.graphs).predict([2, 3, 4], n_nodes=9)],
         [g.adjacency for g in neural.predict(np.linspace(1, 5, 130), n_nodes=9)],
         pairwise_distances(GRAPHS),
+        *kinds_and_questions(),
         pairwise_distances(random_graphs(1, 1500, 10), metric="frobenius"),
         ridge.candidate_scores([1.5, 4], pool[:20]),
         ranker.candidate_scores([1.5, 4], pool),

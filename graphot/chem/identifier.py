@@ -71,9 +71,11 @@ def _graph_or_none(smiles: str, **options: Any) -> Graph | None:
 def _strings(smiles: Any, name: str) -> list[str]:
     if isinstance(smiles, str):
         raise TypeError(f"{name} must be a list of SMILES strings, not one string.")
-    return list(as_table(smiles).smiles if isinstance(smiles, pd.DataFrame | dict) else smiles)
+    if isinstance(smiles, pd.DataFrame | dict):  # answers are positions, so every row must stay
+        smiles = as_table(smiles, keep_empty_rows=True).smiles
+    return list(smiles)
 
-# %% ../../nbs/chem/identifier.ipynb #7faac8ae
+# %% ../../nbs/chem/identifier.ipynb #2f65990f
 class MetaboliteIdentifier(Saveable):
     """Ranks candidate molecules for tandem mass spectra.
 
@@ -101,6 +103,22 @@ class MetaboliteIdentifier(Saveable):
         That of the training spectra, if they state just one. The other is then refused.
     adduct_ : str
         Their commonest adduct, which is assumed for a spectrum that states none.
+
+    References
+    ----------
+    - Brogat-Motte et al. (2022), Learning to predict graphs with fused Gromov-Wasserstein
+      barycenters, arXiv:2202.03813.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from graphot.chem import MetaboliteIdentifier
+    >>> known = pd.DataFrame({"mz": [[57.070], [57.070]], "precursor": [75.080, 74.096]})
+    >>> known["intensity"] = [[1.0]] * 2
+    >>> model = MetaboliteIdentifier().fit(known, ["CCCCO", "CCCCN"])
+    >>> unknown = pd.DataFrame({"mz": [[71.086]], "intensity": [[1.0]], "precursor": 89.096})
+    >>> model.identify(unknown, ["CCOCCC", "CCCCCO", "CCO"]).smiles.tolist()
+    ['CCCCCO', 'CCOCCC']
     """
 
     def __init__(

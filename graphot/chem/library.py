@@ -23,6 +23,7 @@ from graphot.chem.molecules import (
     Structure,
     from_smiles,
     graph_of,
+    matchms,
     parse,
     rdkit,
     structure_of,
@@ -35,8 +36,8 @@ from ..runtime.types import Array
 from ..runtime.work import Progress
 
 # %% ../../nbs/chem/library.ipynb #0a929d15
-def as_table(source: Any) -> pd.DataFrame:
-    """A table with a `smiles` column, and no empty rows."""
+def as_table(source: Any, keep_empty_rows: bool = False) -> pd.DataFrame:
+    """A table with a `smiles` column."""
     if isinstance(source, str | os.PathLike):
         source = _read_file(source)
     source = as_pandas(source)
@@ -44,7 +45,8 @@ def as_table(source: Any) -> pd.DataFrame:
         source = pd.Series(source, name="smiles").rename_axis("name").reset_index()
     if not isinstance(source, pd.DataFrame):
         source = pd.DataFrame({"smiles": list(source)})
-    table = without_blank_columns(source).dropna(how="all")
+    table = without_blank_columns(source)
+    table = table if keep_empty_rows else table.dropna(how="all")
     names = [name for name in table if spelling(name) == "smiles"]
     names = names or [name for name in table if re.fullmatch(r"[\w ]*smiles[\w ]*", spelling(name))]
     if len(names) != 1 or table.empty:
@@ -88,7 +90,6 @@ def _read_some(strings: tuple[str, ...]) -> list[tuple[Structure | None, str, fl
     return rows
 
 
-@lru_cache(maxsize=1)
 def read_all(strings: tuple[str, ...], n_jobs: int | None) -> pd.DataFrame:
     """Each string's structure, formula, mass and charge."""
     require_memory(150 * len(strings), f"A library of {len(strings):,} molecules")
@@ -101,15 +102,15 @@ def read_all(strings: tuple[str, ...], n_jobs: int | None) -> pd.DataFrame:
             bar.advance(len(part))
     return pd.DataFrame(rows, columns=["structure", "formula", "mass", "charge"])
 
+
+_read_or_recall = lru_cache(maxsize=1)(read_all)  # one library is often searched again and again
+
 # %% ../../nbs/chem/library.ipynb #16c62400
 @lru_cache
 def _ions(adduct: str) -> dict[int, tuple[float, float]]:
     """For each charge that a molecule may have, the factor and the shift of its mass."""
-    from matchms.filtering.filter_utils.interpret_unknown_adduct import (
-        get_multiplier_and_mass_from_adduct,
-    )
-
-    if None in (neutral := get_multiplier_and_mass_from_adduct(adduct)):
+    adducts = matchms("filtering.filter_utils.interpret_unknown_adduct")
+    if None in (neutral := adducts.get_multiplier_and_mass_from_adduct(adduct)):
         raise LookupError(adduct)
     own = {"[M+H]+": 1, "[M]+": 1, "[M-H]-": -1, "[M]-": -1}
     return {0: neutral} | ({own[adduct]: (1.0, 0.0)} if adduct in own else {})
@@ -139,12 +140,20 @@ class Library:
     ----------
     table : DataFrame
         The rows as they were given.
+
+    Examples
+    --------
+    >>> from graphot.chem import Library
+    >>> Library({"ethanol": "CCO", "benzene": "c1ccccc1"}).table
+          name    smiles
+    0  ethanol       CCO
+    1  benzene  c1ccccc1
     """
 
     def __init__(self, source: Any, n_jobs: int | None = None) -> None:
         self.table = as_table(source)
         self._smiles = self.table.smiles.tolist()
-        found = read_all(tuple(self._smiles), n_jobs)
+        found = _read_or_recall(tuple(self._smiles), n_jobs)
         self._structures, self._formulas = found.structure.tolist(), found.formula.to_numpy()
         self._masses, self._charges = found.mass.to_numpy(), found.charge.to_numpy()
         self._order = self._masses.argsort(kind="stable")

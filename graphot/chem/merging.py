@@ -75,6 +75,15 @@ def merge_spectra(
     merged : DataFrame
         A row for each group, in order of first appearance, with the median `precursor`, the number
         `n_merged`, and every other field on which the group agrees.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from graphot.chem import merge_spectra
+    >>> spectra = pd.DataFrame({"mz": [[45.03, 57.07], [45.03, 71.09]], "intensity": [[1, 1]] * 2})
+    >>> spectra["precursor"] = [75.08, 89.10]
+    >>> merge_spectra(spectra.assign(name="x", precursor=89.10), "name").mz[0].round(2).tolist()
+    [45.03, 57.07, 71.09]
     """
     check_number("tolerance", tolerance)
     check_number("top", 1 if top is None else top, low=1, whole=True)

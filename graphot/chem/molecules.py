@@ -8,8 +8,10 @@ __all__ = ['InvalidSmilesError', 'Molecule', 'from_smiles', 'to_rdkit', 'to_smil
 # %% ../../nbs/chem/molecules.ipynb #f8972cf4
 import re
 import sys
+import warnings
 from contextlib import suppress
 from functools import cache, lru_cache
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,6 +41,15 @@ def rdkit() -> Any:
             'graphot.chem needs RDKit: in the clone, pip install ".[chem]".'
         ) from error
     return Chem
+
+
+def matchms(module: str) -> Any:
+    """A module of matchms, loaded on first use."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about formats that we never write
+            return import_module(f"matchms.{module}")
+    except ImportError as error:
+        raise ImportError('Spectra need matchms: in the clone, pip install ".[chem]".') from error
 
 
 def parse(smiles: str) -> Any:
@@ -240,6 +251,13 @@ def from_smiles(
     bond_orders : "labels", True or False
         Hold each bond's kind as an edge label, or its order as the weight (1.5 if aromatic). False
         gives the skeleton: 0/1 edges and bare elements.
+
+    Examples
+    --------
+    >>> from graphot.chem import from_smiles
+    >>> ethanol = from_smiles("CCO")
+    >>> ethanol.n_nodes, ethanol.feature_names
+    (3, ('C', 'O'))
     """
     if labels not in (kinds := ["one_hot", "fine", "diffuse", "environments"]):
         raise ValueError(f"labels must be one of {kinds}, not {labels!r}.")
@@ -288,7 +306,14 @@ def _bond_kinds(graph: Graph) -> dict[tuple[int, int], str]:
 
 # %% ../../nbs/chem/molecules.ipynb #4ced8321
 def to_rdkit(graph: Any) -> Any:
-    """The RDKit molecule that a graph of atoms stands for. Discretize a relaxed graph first."""
+    """The RDKit molecule that a graph of atoms stands for. Discretize a relaxed graph first.
+
+    Examples
+    --------
+    >>> from graphot.chem import from_smiles, to_rdkit
+    >>> to_rdkit(from_smiles("c1ccccc1")).GetNumBonds()
+    6
+    """
     Chem, graph = rdkit(), as_graph(graph)
     molecule, atoms = Chem.RWMol(), _atom_labels(graph)
     for isotope, element, hydrogens, charge in atoms:
@@ -311,5 +336,12 @@ def to_rdkit(graph: Any) -> Any:
 
 
 def to_smiles(graph: Any) -> str:
-    """The canonical SMILES of `to_rdkit(graph)`."""
+    """The canonical SMILES of `to_rdkit(graph)`.
+
+    Examples
+    --------
+    >>> from graphot.chem import from_smiles, to_smiles
+    >>> to_smiles(from_smiles("OC(=O)C"))
+    'CC(=O)O'
+    """
     return str(rdkit().MolToSmiles(to_rdkit(graph)))

@@ -20,7 +20,14 @@ from ..runtime.types import Array
 
 # %% ../../nbs/chem/morgan.ipynb #74508733
 def fingerprints(smiles: Iterable[str], radius: int = 2, n_bits: int = 2048) -> Any:
-    """Morgan fingerprints, as a sparse array with a row for each SMILES string."""
+    """Morgan fingerprints, as a sparse array with a row for each SMILES string.
+
+    Examples
+    --------
+    >>> from graphot.chem import fingerprints
+    >>> fingerprints(["CCO", "c1ccccc1"]).shape
+    (2, 2048)
+    """
     check_number("radius", radius, high=10, whole=True)
     check_number("n_bits", n_bits, low=1, high=2**24, whole=True)
     generator = rdkit().rdFingerprintGenerator.GetMorganGenerator(radius, fpSize=n_bits)
@@ -42,6 +49,13 @@ class Fingerprint(HistogramMetric):
         The inverse width of the Gaussian kernel.
     radius, n_bits : int
         The fingerprint's reach and length.
+
+    Examples
+    --------
+    >>> from graphot.chem import Fingerprint, from_smiles
+    >>> query, *others = map(from_smiles, ["CCCCO", "CCCCCO", "c1ccccc1"])
+    >>> int(Fingerprint().pairwise_distances([query], others).argmin())
+    0
     """
 
     def __init__(

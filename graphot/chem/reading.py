@@ -16,6 +16,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .molecules import matchms
+
 # %% ../../nbs/chem/reading.ipynb #c16a8def
 def as_adduct(text: Any) -> str | None:
     """An adduct in its usual spelling, where "M+H" and "[M+H]1+" are "[M+H]+"."""
@@ -106,13 +108,17 @@ def read_spectra(path: str | Path) -> pd.DataFrame:
     spectra : DataFrame
         One row for each spectrum: the arrays `mz` and `intensity`, the `precursor` mass over
         charge, `adduct`, `ion_mode`, `ms_level`, and every other field under matchms's name for it.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from graphot.chem import read_spectra
+    >>> lines = ["BEGIN IONS", "PEPMASS=75.08", "45.03 10", "57.07 99", "END IONS"]
+    >>> _ = Path("sample.mgf").write_text("\\n".join(lines))
+    >>> read_spectra("sample.mgf").mz[0].tolist()
+    [45.03, 57.07]
     """
-    try:
-        from matchms import importing
-    except ImportError as error:
-        raise ImportError(
-            'read_spectra needs matchms: in the clone, pip install ".[chem]".'
-        ) from error
+    importing = matchms("importing")
     ending = re.search(r"\.(msp|mzml)[^.]*(\.gz)?$", Path(path).name.lower())
     kind, rows = ending[1] if ending else "mgf", []
     with TemporaryDirectory() as folder:

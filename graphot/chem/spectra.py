@@ -141,6 +141,15 @@ def probability_product_kernel(
     Returns
     -------
     gram : array of shape (len(A), len(B))
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from graphot.chem import probability_product_kernel
+    >>> spectra = pd.DataFrame({"mz": [[45.03, 57.07], [45.03, 71.09]], "intensity": [[1, 1]] * 2})
+    >>> spectra["precursor"] = [75.08, 89.10]
+    >>> probability_product_kernel(spectra).round(2).tolist()
+    [[1.0, 0.5], [0.5, 1.0]]
     """
     check_number("variance", variance, above=True)
     check_number("intensity_power", intensity_power)

@@ -46,6 +46,12 @@ def make_block_models(
     data : Bunch
         `.X` has shape (n_samples, 1). `.graphs` holds the random graphs, and `.expected` the same
         graphs with each edge replaced by its probability.
+
+    Examples
+    --------
+    >>> from graphot.datasets import make_block_models
+    >>> make_block_models(x=[3], n_nodes=(12, 12), random_state=0).graphs[0].feature_names
+    ('block 1', 'block 2', 'block 3')
     """
     check_number("n_samples", n_samples, low=1, whole=True)
     check_number("within", within, high=1)

@@ -29,6 +29,13 @@ def load_flights(*, daily_only: bool = False) -> Bunch:
     data : Bunch
         `.graphs` is a Series indexed by date. `.X` has `saturday`, `temp_f`, `visibility_mi` and
         `precip_in`, and `covariates` adds `day_of_year` and `weekend`. `credit` names the source.
+
+    Examples
+    --------
+    >>> from graphot.datasets import load_flights
+    >>> flights = load_flights()
+    >>> flights.X.shape, flights.graphs.iloc[0].n_nodes
+    ((364, 4), 107)
     """
     with (files("graphot") / "data" / "flights.csv").open() as file:
         table = pd.read_csv(file, comment="#", index_col="date", parse_dates=True)

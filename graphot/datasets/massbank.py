@@ -60,7 +60,7 @@ def fetch_massbank(ion_mode: str = "positive", *, path: str | Path | None = None
     records = records[sharp & wanted & (records.ms_level != 1) & records.smiles.notna()]
     distinct = tuple(records.smiles.unique())
     found = (
-        read_all.__wrapped__(distinct, None)
+        read_all(distinct, None)
         .set_axis(list(distinct))
         .loc[records.smiles]
         .set_axis(records.index)

@@ -67,6 +67,15 @@ class Graph:
         that you must say.
     edge_labels : array or DataFrame of shape (n_nodes, n_nodes), optional
         The kind of each edge. It is read only where there is one.
+
+    Examples
+    --------
+    >>> from graphot import Graph
+    >>> graph = Graph([[0, 2], [2, 0]], ["C", "O"], nodes=["a", "b"])
+    >>> graph.n_nodes, graph.directed, graph.feature_names
+    (2, False, ('C', 'O'))
+    >>> graph.laplacian.tolist()
+    [[2.0, -2.0], [-2.0, 2.0]]
     """
 
     __slots__ = (

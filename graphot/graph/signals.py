@@ -76,6 +76,18 @@ def graphs_from_signals(
     -------
     graphs : Series of Graph
         With the keys or index of `series`. Each graph has 1 on its diagonal.
+
+    References
+    ----------
+    - Ledoit and Wolf (2004), A well-conditioned estimator for large-dimensional covariance
+      matrices, J. Multivariate Analysis 88(2).
+
+    Examples
+    --------
+    >>> from graphot import graphs_from_signals
+    >>> scan = [[1, 2], [2, 1], [3, 3]]  # three times, two nodes
+    >>> graphs_from_signals([scan], shrinkage=0)[0].adjacency.round(2).tolist()
+    [[1.0, 0.5], [0.5, 1.0]]
     """
     if shrinkage not in ("auto", None):
         check_number("shrinkage", shrinkage, high=1)

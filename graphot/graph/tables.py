@@ -165,6 +165,15 @@ def graphs_from_edges(
     Returns
     -------
     graphs : Series of Graph
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from graphot import graphs_from_edges
+    >>> trips = pd.DataFrame({"day": [1, 1, 2], "source": list("aab"), "target": list("bba")})
+    >>> graphs = graphs_from_edges(trips, "day", directed=True)
+    >>> graphs[1].adjacency.tolist()
+    [[0.0, 2.0], [0.0, 0.0]]
     """
     keys = by if isinstance(by, list) else [by]
     rows = _used_columns(frame, [*keys, source, target, *([] if weight is None else [weight])])
@@ -205,6 +214,15 @@ def graphs_to_edges(graphs: Any) -> pd.DataFrame:
         A row for each edge: its `graph` (a label or a position), `source`, `target` and `weight`,
         and its `label` if edges have them. An undirected edge is listed once. In a bipartite graph,
         the source is the row.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from graphot import graphs_to_edges
+    >>> graphs_to_edges([nx.path_graph("abc")])
+       graph source target  weight
+    0      0      a      b     1.0
+    1      0      b      c     1.0
     """
     checked, parts = as_graphs(graphs), []
     for graph in checked:

@@ -58,6 +58,21 @@ def permutation_test(
     -------
     result : Significance
         Its `statistic` is the share of variation that the tested covariates explain.
+
+    References
+    ----------
+    - Hemerik, Goeman and Finos (2020), Robust testing in generalized linear models by sign flipping
+      score contributions, JRSS B 82(3).
+
+    Examples
+    --------
+    >>> from graphot import GraphRegressor
+    >>> from graphot.datasets import load_flights
+    >>> from graphot.inference import permutation_test
+    >>> flights = load_flights(daily_only=True)
+    >>> study = GraphRegressor(), flights.X[:98], flights.graphs[:98]
+    >>> permutation_test(*study, covariates="saturday", random_state=0).pvalue
+    0.001
     """
     checked = as_graphs(graphs)
     names = (

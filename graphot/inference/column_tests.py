@@ -107,14 +107,18 @@ class ColumnTests:
                     columns=part.columns[chosen], residuals=part.residuals[:, chosen]
                 )
                 counts = sum(
-                    resample(partial(_as_large, some), self.dependence, sum(some.residuals.shape))
+                    resample(
+                        partial(_as_large, some, self.dependence.units),
+                        self.dependence,
+                        sum(some.residuals.shape),
+                    )
                 )
                 shares = np.where(counts > 1, counts, 0) / resample.count
                 self.pvalues[some.columns] = np.maximum(self.pvalues[some.columns], shares)
 
 
-def _as_large(part: Part, draws: Draws) -> Array:
-    direction = part.tested[:, 0]
-    moved = part.without_given(np.vstack([direction, direction[draws.orders]]))
+def _as_large(part: Part, units: Array, draws: Draws) -> Array:
+    direction = part.tested.T
+    moved = part.without_given(np.vstack([direction, draws.shuffled(direction, units)[:, 0]]))
     sizes = np.abs(moved @ part.residuals) / (np.linalg.norm(moved, axis=1, keepdims=True) + 1e-300)
     return np.asarray((sizes[1:] >= sizes[0] * (1 - 1e-9)).sum(axis=0))

@@ -94,6 +94,17 @@ class ConformalRegressor(Saveable):
         The fitted model.
     metric_ : Metric
         The metric of the balls.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from graphot import GraphRegressor
+    >>> from graphot.inference import ConformalRegressor
+    >>> x, noise = np.random.default_rng(0).random((2, 200))
+    >>> graphs = [[[0, w], [w, 0]] for w in 10 * x + noise]
+    >>> balls = ConformalRegressor(GraphRegressor("edges", "global"), 0.9, 0).fit(x, graphs)
+    >>> balls.contains([0.5, 0.5], [[[0, w], [w, 0]] for w in (5.5, 8)]).tolist()
+    [True, False]
     """
 
     def __init__(

@@ -117,7 +117,7 @@ class Design:
             return ""
         return f" The other covariates act {'linearly' if self.linear else 'smoothly'}."
 
-
+# %% ../../nbs/inference/design.ipynb #516fb0c8
 def _with_columns(X: Any, names: list[Hashable]) -> pd.DataFrame:
     """X as a table that has these columns. An array's columns are named 0, 1, 2, ..."""
     table = without_blank_columns(pd.DataFrame(X).infer_objects())

@@ -71,6 +71,14 @@ def residuals(model: Any, X: Any, graphs: Any, *, cv: Any = 10, blocks: Any = No
     -------
     residuals : Series
         On the graphs' index. A graph that no split holds out has NaN.
+
+    Examples
+    --------
+    >>> from graphot import GraphRegressor
+    >>> from graphot.inference import residuals
+    >>> graphs = [[[0, w], [w, 0]] for w in (1, 2, 3, 9, 5, 6, 7)]
+    >>> int(residuals(GraphRegressor("edges", "global"), range(7), graphs, cv=7).argmax())
+    3
     """
     checked, model = as_graphs(graphs), clone(getattr(model, "best_estimator_", model))
     check_paired(X, checked)
@@ -99,6 +107,17 @@ def influences(model: Any, X: Any, top: int = 5) -> pd.DataFrame:
     -------
     influences : DataFrame
         Its columns are "query" and training "graph", each a label or a row, and "weight".
+
+    Examples
+    --------
+    >>> from graphot import GraphRegressor
+    >>> from graphot.inference import influences
+    >>> graphs = [[[0, w], [w, 0]] for w in (1, 2, 3, 4)]
+    >>> model = GraphRegressor("edges", "global").fit([1, 2, 3, 4], graphs)
+    >>> influences(model, [4], top=2).round(2)
+       query  graph  weight
+    0      0      3     0.7
+    1      0      2     0.4
     """
     check_number("top", top, low=1, whole=True)
     if not isinstance(steps_of(model)[1], GraphRegressor):
@@ -113,7 +132,7 @@ def influences(model: Any, X: Any, top: int = 5) -> pd.DataFrame:
         rows += [(query, labels[weights.indices[k]], weights.data[k]) for k in largest]
     return pd.DataFrame(rows, columns=["query", "graph", "weight"])
 
-# %% ../../nbs/inference/diagnostics.ipynb #e39de1ff
+# %% ../../nbs/inference/diagnostics.ipynb #e76191e5
 def interpolate(
     a: Any, b: Any, t: Any, metric: str | Metric = "bures", *, n_nodes: int | None = None
 ) -> Any:
@@ -129,6 +148,14 @@ def interpolate(
         The geometry of the path.
     n_nodes : int, optional
         The size of the result, for metrics that can change it.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from graphot.inference import interpolate
+    >>> path, triangle = nx.path_graph(3), nx.complete_graph(3)
+    >>> interpolate(path, triangle, 0.25, "edges").adjacency[0].tolist()
+    [0.0, 1.0, 0.25]
     """
     ends, (size,) = Graphs([as_graph(a, "a"), as_graph(b, "b")], "(a, b)"), sizes_for(n_nodes, 1)
     shares = np.ravel(t).tolist()

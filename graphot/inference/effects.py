@@ -57,7 +57,7 @@ def _contrasts(column: pd.Series) -> _Contrasts:
         return _Contrasts([low, high], ["per unit"], high - low)
     return _Contrasts([low, high], ["per day"], (high - low) / pd.Timedelta(days=1))
 
-# %% ../../nbs/inference/effects.ipynb #f8e750e3
+# %% ../../nbs/inference/effects.ipynb #10be5e60
 def _nudged(rows: range, prepared: Prepared[Metric], ends: Array, step: float) -> Any:
     weights = np.full((len(rows), len(prepared)), (1 - step) / len(prepared))
     weights[np.arange(len(rows)), rows] += step
@@ -66,13 +66,22 @@ def _nudged(rows: range, prepared: Prepared[Metric], ends: Array, step: float) -
     return edges, all(each.converged for each in solutions)
 
 
+def _in_play(prepared: Prepared[Metric]) -> Array:
+    """The pairs that some graph joins, less loops that never change, such as a correlation's 1."""
+    joined, loops = np.zeros((len(prepared.nodes),) * 2, bool), []
+    for stack in prepared.node_set.stacks(prepared.graphs):
+        joined |= (stack != 0).any(axis=0)
+        loops.append(stack.diagonal(0, 1, 2).copy())
+    np.fill_diagonal(joined, np.ptp(np.vstack(loops), axis=0) > 0)
+    return joined
+
+# %% ../../nbs/inference/effects.ipynb #f8e750e3
 class _Edges:
     """The pairs that some graph joins, as `ends`, and each graph's `values` on them."""
 
     def __init__(self, prepared: Prepared[Metric], n_jobs: int | None) -> None:
         self.prepared, node_set, self.converged = prepared, prepared.node_set, True
-        joined = sum((each != 0).any(axis=0) for each in node_set.stacks(prepared.graphs))
-        self.ends = np.array(np.nonzero(node_set.pairs() & (np.asarray(joined) > 0)))
+        self.ends = np.array(np.nonzero(node_set.pairs() & _in_play(prepared)))
         if not self.ends.size:
             raise ValueError("graphs has no edges, so there is no effect to measure.")
         require_memory(8 * len(prepared) * self.ends.shape[1], "The edges")
@@ -83,16 +92,10 @@ class _Edges:
                 [each[:, *self.ends] for each in node_set.stacks(prepared.graphs)]
             )
             return
-        state = prepared, self.ends, step = (
-            prepared,
-            self.ends,
-            min(max(1 / len(prepared), 0.02), 0.1),
-        )
+        step, rows = min(max(1 / len(prepared), 0.02), 0.1), range(len(prepared))
+        state = prepared, self.ends, step
         parts = [
-            part
-            for _, part in in_chunks(
-                _nudged, (range(len(prepared)),), state, unit="graph", n_jobs=n_jobs
-            )
+            part for _, part in in_chunks(_nudged, (rows,), state, unit="graph", n_jobs=n_jobs)
         ]
         self.values = np.vstack([edges for edges, _ in parts]) / step
         self.converged = all(converged for _, converged in parts)
@@ -154,11 +157,8 @@ class _Study:
         """A row for each contrast and each edge, or each of these sums of edges."""
         check_number("confidence", confidence, high=1, above=True)
         check_number("fdr", level, high=1, above=True)
-        Y, bend, tests = (
-            self.edges.values,
-            self.edges.curvature(self.weights) / self.contrasts.unit,
-            [],
-        )
+        Y, bend = self.edges.values, self.edges.curvature(self.weights) / self.contrasts.unit
+        tests = []
         Y, bend = (Y, bend) if sums is None else (Y @ sums, bend @ sums)
         for contrast in (self.weights[1:] - self.weights[0]) / self.contrasts.unit:
             given = np.hstack([self.given, span(self.tested, span(contrast[:, None]))])
@@ -243,11 +243,27 @@ def edge_effects(
     Returns
     -------
     effects : DataFrame
-        A row for each contrast and each pair of nodes that some graph joins, most significant
+        A row for each contrast and each edge of the graphs (but no constant loop), most significant
         first: `source`, `target`, `contrast`, `effect`, its interval from `low` to `high`,
         `pvalue`, the corrected `qvalue`, and `significant`. With "network", `component` numbers the
         subnetworks from 1, and `qvalue` is the subnetwork's. `effects.attrs["assumptions"]` says in
         words what the p-values rest on.
+
+    References
+    ----------
+    - Zalesky, Fornito and Bullmore (2010), Network-based statistic: identifying differences in
+      brain networks, NeuroImage 53(4).
+
+    Examples
+    --------
+    >>> from graphot import GraphRegressor
+    >>> from graphot.datasets import load_flights
+    >>> from graphot.inference import edge_effects
+    >>> flights = load_flights(daily_only=True)
+    >>> study = GraphRegressor(), flights.X, flights.graphs
+    >>> table = edge_effects(*study, "saturday", random_state=0)
+    >>> table.nsmallest(2, "effect")[["source", "target", "significant"]].to_numpy().tolist()
+    [['DCA', 'LGA', True], ['LGA', 'ORD', True]]
     """
     _check_correction(correction, ["fdr", "family", "network"])
     check_number("threshold", threshold, high=0.5, above=True)
@@ -282,6 +298,17 @@ def node_effects(
     -------
     effects : DataFrame
         A row for each contrast and each `node`, with the other columns of `edge_effects`.
+
+    Examples
+    --------
+    >>> from graphot import GraphRegressor
+    >>> from graphot.datasets import load_flights
+    >>> from graphot.inference import node_effects
+    >>> flights = load_flights(daily_only=True)
+    >>> study = GraphRegressor(), flights.X, flights.graphs
+    >>> table = node_effects(*study, "saturday", random_state=0)
+    >>> table.nsmallest(1, "effect").node.item()
+    'LGA'
     """
     _check_correction(correction, ["fdr", "family"])
     study = _Study(model, X, graphs, covariate, blocks, strata, time)

@@ -59,6 +59,17 @@ def frechet_anova(
         Each graph's group. There must be two or more, of at least three graphs each.
     metric : str or Metric
         How graphs are compared.
+
+    References
+    ----------
+    - Dubey and Müller (2019), Fréchet analysis of variance for random objects, Biometrika 106(4).
+
+    Examples
+    --------
+    >>> from graphot.inference import frechet_anova
+    >>> graphs = [[[0, w], [w, 0]] for w in [*range(1, 11), *range(21, 31)]]
+    >>> frechet_anova(graphs, ["a"] * 10 + ["b"] * 10, "edges", random_state=0).pvalue < 0.05
+    True
     """
     checked = as_graphs(graphs)
     codes = paired_codes(groups, checked, "groups")
@@ -108,7 +119,7 @@ def _best_split(centred: Array, margin: int) -> int:
     return int(k[np.argmax(moved / (k * (len(centred) - k)))])
 
 # %% ../../nbs/inference/groups.ipynb #0f31929f
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class ChangePoint(Significance):
     """A `Significance`, with the place of the change.
 
@@ -153,6 +164,18 @@ def change_point(
         How graphs are compared.
     margin : float
         The least share of the graphs on either side of the change.
+
+    References
+    ----------
+    - Dubey and Müller (2020), Fréchet change-point detection, Annals of Statistics 48(6).
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from graphot.inference import change_point
+    >>> weights = np.random.default_rng(0).random(40) + 3 * (np.arange(40) >= 25)
+    >>> change_point([[[0, w], [w, 0]] for w in weights], "edges", random_state=0).index
+    25
     """
     checked = as_graphs(graphs)
     check_number("margin", margin, high=0.5)

@@ -6,7 +6,7 @@
 __all__ = ['Significance']
 
 # %% ../../nbs/inference/significance.ipynb #5dfb9212
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import partial
 
 import numpy as np
@@ -22,8 +22,8 @@ from ..metrics.coordinates import principal_coordinates
 from ..runtime.resources import one_blas_thread, require_memory
 from ..runtime.types import Array
 
-# %% ../../nbs/inference/significance.ipynb #db401a0e
-@dataclass(frozen=True)
+# %% ../../nbs/inference/significance.ipynb #726f2694
+@dataclass(frozen=True, repr=False)
 class Significance:
     """The result of a test.
 
@@ -46,6 +46,12 @@ class Significance:
     null: Array = field(repr=False)
     metric: Metric = field(repr=False)
     assumptions: str
+
+    def __repr__(self) -> str:
+        shown = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
+        assumptions = shown.pop("assumptions")
+        parts = (f"{k}={v:.4g}" if isinstance(v, float) else f"{k}={v!r}" for k, v in shown.items())
+        return f"{type(self).__name__}({', '.join(parts)})\nAssumes: {assumptions}"
 
 # %% ../../nbs/inference/significance.ipynb #86a43b69
 def as_points(graphs: Graphs, metric: str | Metric, n_jobs: int | None) -> tuple[Array, Metric]:

@@ -47,6 +47,16 @@ def _as_table(X: Any) -> pd.DataFrame | Array:
         raise ValueError(f"X repeats the columns {listed(X.columns[X.columns.duplicated()])}.")
     return X
 
+
+def _finite_numbers(table: pd.DataFrame | Array) -> Array | None:
+    """The usual table in one call, or None if any column needs a closer look."""
+    if isinstance(table, np.ndarray):
+        return table
+    if any(dtype.kind not in "biuf" for dtype in table.dtypes.values):
+        return None
+    values = table.to_numpy(dtype=float, na_value=np.nan)
+    return np.ascontiguousarray(values) if np.isfinite(values).all() else None
+
 # %% ../../nbs/inputs/covariates.ipynb #b1dd39e7
 def count_rows(X: Any) -> int:
     """The number of inputs in an array, table, sparse matrix or list."""
@@ -83,11 +93,13 @@ class Encoder:
         self, X: Any, *, missing: bool = False, robust: bool = False, cycles: bool = False
     ) -> None:
         table, self.missing = _as_table(X), missing
-        if cycles or isinstance(table, pd.DataFrame):
-            self.columns = [Column.of(k, v, cycles) for k, v in pd.DataFrame(table).items()]
+        if not cycles and (numbers := _finite_numbers(table)) is not None:
+            names = getattr(table, "columns", range(table.shape[1]))
+            self.columns, values = [Column(name, "number") for name in names], numbers
         else:
-            self.columns = [Column(j, "number") for j in range(table.shape[1])]
-        values, widths = self._read(table), [column.widths for column in self.columns]
+            self.columns = [Column.of(k, v, cycles) for k, v in pd.DataFrame(table).items()]
+            values = self._read(table)
+        widths = [column.widths for column in self.columns]
         self.owners: Array = np.repeat(np.arange(len(widths)), [sum(each) for each in widths])
         self.parts: Array = np.repeat(np.arange(sum(map(len, widths))), np.concatenate(widths))
         low, high = np.full((2, len(self.parts)), [[-np.inf], [np.inf]])
@@ -125,13 +137,10 @@ class Encoder:
                 f"X has {len(given)} columns ({listed(given)}), but fit saw {len(names)} "
                 f"({listed(names)}). Reshape your data to one row for each query, even for one."
             )
-        if plain and numbers:
-            return np.asarray(table)
+        if numbers and (plain or given == names):
+            if (values := _finite_numbers(table)) is not None:
+                return values
         frame: Any = pd.DataFrame(table) if plain else table
-        if given == names and numbers:
-            if all(dtype.kind in "biuf" for dtype in frame.dtypes):  # the usual case, in one call
-                if np.isfinite(values := frame.to_numpy(dtype=float, na_value=np.nan)).all():
-                    return np.asarray(values)
         keys = names if set(given) == set(names) else given
         pairs = zip(self.columns, keys, strict=True)
         return np.column_stack([column.read(frame[key], self.missing) for column, key in pairs])

@@ -37,7 +37,7 @@ def as_pandas(table: Any) -> Any:
     if isinstance(table, pd.Series):
         return _without_arrow(table)
     if isinstance(table, pd.DataFrame):
-        if not any(isinstance(dtype, pd.ArrowDtype) for dtype in table.dtypes):
+        if not any(isinstance(dtype, pd.ArrowDtype) for dtype in table.dtypes.values):
             return table
         return pd.concat([_without_arrow(column) for _, column in table.items()], axis=1)
     wrapped = nw.from_native(table, pass_through=True, allow_series=True)

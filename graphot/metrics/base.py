@@ -47,6 +47,16 @@ class Metric(Estimator):
     same_nodes : bool
         Set it to True in the class if the metric compares edge with edge. Other node sets are then
         refused, and `edge_effects` works.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from graphot import Metric
+    >>> class Total(Metric):
+    ...     def squared_distance(self, a, b):
+    ...         return (a.adjacency.sum() - b.adjacency.sum()) ** 2
+    >>> Total().distance(nx.path_graph(3), nx.path_graph(5))
+    4.0
     """
 
     same_nodes: ClassVar[bool] = False

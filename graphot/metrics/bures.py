@@ -55,6 +55,21 @@ class BuresWasserstein(Metric):
     ----------
     background_, max_weight_ : float
         The values in use, after `fit`.
+
+    References
+    ----------
+    - Zalles et al. (2024), An optimal transport approach for network regression, arXiv:2406.12204.
+    - Álvarez-Esteban et al. (2016), A fixed-point approach to barycenters in Wasserstein space,
+      arXiv:1511.05355.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from graphot import BuresWasserstein
+    >>> path, triangle = nx.path_graph(3), nx.complete_graph(3)
+    >>> mean = BuresWasserstein().barycenter([path, triangle]).graph
+    >>> mean.adjacency[0].round(3).tolist()
+    [0.0, 1.0, 0.304]
     """
 
     def __init__(
@@ -64,7 +79,7 @@ class BuresWasserstein(Metric):
         allow_negative: bool = False,
         *,
         support: str = "observed",
-        tol: float = 1e-7,
+        tol: float = 5e-7,
         max_iter: int = 500,
     ) -> None:
         self.background = background
@@ -230,6 +245,20 @@ class EntropicBuresWasserstein(BuresWasserstein):
     ----------
     epsilon_ : float
         The absolute strength, after `fit`.
+
+    References
+    ----------
+    - Zalles et al. (2024), An optimal transport approach for network regression, arXiv:2406.12204.
+    - Mallasto, Gerolin and Minh (2020), Entropy-regularized 2-Wasserstein distance between Gaussian
+      measures, arXiv:2006.03416.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from graphot import EntropicBuresWasserstein
+    >>> path, triangle = nx.path_graph(3), nx.complete_graph(3)
+    >>> round(EntropicBuresWasserstein(0.1).distance(path, triangle), 3)
+    0.423
     """
 
     def __init__(
@@ -241,7 +270,7 @@ class EntropicBuresWasserstein(BuresWasserstein):
         max_weight: float | str = "auto",
         allow_negative: bool = False,
         support: str = "observed",
-        tol: float = 1e-7,
+        tol: float = 5e-7,
         max_iter: int = 500,
     ) -> None:
         super().__init__(

@@ -9,6 +9,7 @@ __all__ = ['Coordinates', 'principal_coordinates']
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse.linalg import eigsh
 
 from .base import Metric
 from .prepared import Prepared
@@ -17,7 +18,7 @@ from ..runtime.sampling import sample
 from ..runtime.types import Array
 from ..solvers.scaling import centred_products
 
-# %% ../../nbs/metrics/coordinates.ipynb #5b3c7b61
+# %% ../../nbs/metrics/coordinates.ipynb #b89d952e
 class Coordinates(NamedTuple):
     """`points` is the squared distances to the `landmarks`, times `axes`, plus `offset`."""
 
@@ -28,10 +29,19 @@ class Coordinates(NamedTuple):
     variance: float  # of the graphs about their mean, in all directions
 
 
+def _eigenpairs(products: Array, wanted: int | None) -> tuple[Array, Array]:
+    """In increasing order. A few of many come far faster by Lanczos iteration."""
+    if wanted and len(products) > 100 + 20 * wanted and (size := np.abs(products).max()) > 0:
+        start = np.random.default_rng(0).normal(size=len(products))
+        values, vectors = eigsh(products / size, wanted, which="LA", v0=start)
+        return values * size, vectors
+    return np.linalg.eigh(products)
+
+# %% ../../nbs/metrics/coordinates.ipynb #5b3c7b61
 def principal_coordinates(
-    graphs: Prepared[Metric], landmarks: int, n_jobs: int | None
+    graphs: Prepared[Metric], landmarks: int, n_jobs: int | None, wanted: int | None = None
 ) -> Coordinates:
-    """The graphs' coordinates, in the metric's own unit."""
+    """The graphs' coordinates, in the metric's own unit: all, or at least the first `wanted`."""
     count, chosen = len(graphs), sample(len(graphs), landmarks)
     require_memory(5 * count * len(chosen), f"The coordinates of {count:,} graphs")
     with one_blas_thread():
@@ -40,7 +50,7 @@ def principal_coordinates(
         else:
             squares = graphs.block(np.arange(count), chosen, n_jobs)
         products, radii = centred_products(squares, chosen)
-        values, vectors = np.linalg.eigh(products[chosen])
+        values, vectors = _eigenpairs(products[chosen], wanted if len(chosen) == count else None)
         kept = np.flatnonzero(values > max(1e-11 * values[-1], 0))[::-1]
         axes = (vectors[:, kept] - vectors[:, kept].mean(axis=0)) / (-2 * np.sqrt(values[kept]))
         middle = squares.mean(axis=0)

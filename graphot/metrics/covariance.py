@@ -36,6 +36,19 @@ class CovarianceBures(Metric):
         variance.
     max_iter : int
         The most iterations for one barycenter.
+
+    References
+    ----------
+    - Álvarez-Esteban et al. (2016), A fixed-point approach to barycenters in Wasserstein space,
+      arXiv:1511.05355.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from graphot import CovarianceBures
+    >>> mean = CovarianceBures().barycenter([np.eye(2), 9 * np.eye(2)]).graph
+    >>> mean.adjacency.round(3).tolist()
+    [[4.0, 0.0], [0.0, 4.0]]
     """
 
     same_nodes = True
@@ -51,7 +64,21 @@ class CovarianceBures(Metric):
 
 
 class LogEuclidean(Metric):
-    """The Frobenius distance between the logarithms of covariance or correlation matrices."""
+    """The Frobenius distance between the logarithms of covariance or correlation matrices.
+
+    References
+    ----------
+    - Arsigny et al. (2007), Geometric means in a novel vector space structure on symmetric
+      positive-definite matrices, SIAM J. Matrix Anal. Appl. 29(1).
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from graphot import LogEuclidean
+    >>> mean = LogEuclidean().barycenter([np.eye(2), 9 * np.eye(2)]).graph
+    >>> mean.adjacency.round(3).tolist()
+    [[3.0, 0.0], [0.0, 3.0]]
+    """
 
     same_nodes = True
 

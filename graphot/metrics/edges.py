@@ -21,7 +21,16 @@ from ..runtime.types import Array
 
 # %% ../../nbs/metrics/edges.ipynb #e71642e0
 class Edges(Metric):
-    """The Euclidean distance between edge weights. A mean of non-negative graphs stays so."""
+    """The Euclidean distance between edge weights. A mean of non-negative graphs stays so.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from graphot import Edges
+    >>> path, triangle = nx.path_graph(3), nx.complete_graph(3)
+    >>> Edges().distance(path, triangle)
+    1.0
+    """
 
     same_nodes = True
 

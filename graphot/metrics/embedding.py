@@ -27,6 +27,14 @@ class Embedded(Metric):
     embed : callable
         Takes one `Graph` and returns a vector. A graph from `chem.from_smiles` has a `smiles`
         attribute.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from graphot import Embedded
+    >>> by_size = Embedded(lambda graph: [graph.n_nodes])
+    >>> by_size.distance(nx.path_graph(3), nx.star_graph(6))
+    4.0
     """
 
     def __init__(self, embed: Callable[[Graph], ArrayLike]) -> None:

@@ -46,6 +46,22 @@ class FGW(Metric):
         barycenter's tolerance follows from it.
     max_iter : int
         The most steps for one plan.
+
+    References
+    ----------
+    - Vayer et al. (2020), Fused Gromov-Wasserstein distance for structured objects, Algorithms
+      13(9).
+    - Brogat-Motte et al. (2022), Learning to predict graphs with fused Gromov-Wasserstein
+      barycenters, arXiv:2202.03813.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from graphot import FGW
+    >>> FGW().distance(nx.path_graph([0, 1, 2]), nx.path_graph([1, 0, 2]))
+    0.0
+    >>> FGW().plan(nx.path_graph(3), nx.path_graph(4)).shape
+    (3, 4)
     """
 
     _matches_nodes = True

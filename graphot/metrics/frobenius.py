@@ -33,6 +33,18 @@ class Frobenius(Metric):
     ----------
     support : {"observed", "all"}
         Which pairs of nodes a barycenter may join: those that some graph joins, or any.
+
+    References
+    ----------
+    - Zhou and Müller (2022), Network regression with graph Laplacians, JMLR 23(320).
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from graphot import Frobenius
+    >>> path, triangle = nx.path_graph(3), nx.complete_graph(3)
+    >>> Frobenius().distance(path, triangle)
+    2.0
     """
 
     same_nodes, exponent = True, 1.0
@@ -57,6 +69,18 @@ class Power(Metric):
         The power, above 0.
     support : {"observed", "all"}
         As in `Frobenius`. Zhou and Müller have "all".
+
+    References
+    ----------
+    - Zhou and Müller (2022), Network regression with graph Laplacians, JMLR 23(320).
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from graphot import Power
+    >>> path, triangle = nx.path_graph(3), nx.complete_graph(3)
+    >>> round(Power(0.5).distance(path, triangle), 4)
+    0.7321
     """
 
     same_nodes = True

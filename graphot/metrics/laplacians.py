@@ -89,7 +89,7 @@ class Undirected:
         kept = np.abs(edges).sum() / 2 / usual if usual > 0 and self.signed < 0 else 1.0
         return Solution(self.graph(edges), converged, kept=kept)
 
-
+# %% ../../nbs/metrics/laplacians.ipynb #b5f40a3f
 def check_support(support: str) -> None:
     """Refuse any other setting."""
     if support not in ("observed", "all"):

@@ -112,6 +112,18 @@ class WeisfeilerLehman(HistogramMetric):
     ----------
     radius : int
         The number of rounds of recolouring.
+
+    References
+    ----------
+    - Shervashidze et al. (2011), Weisfeiler-Lehman graph kernels, JMLR.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from graphot import WeisfeilerLehman
+    >>> rings = [nx.cycle_graph(5), nx.cycle_graph(9)]  # alike around every node
+    >>> round(WeisfeilerLehman().distance(*rings), 3)
+    0.0
     """
 
     def __init__(self, radius: int = 3) -> None:
@@ -134,6 +146,14 @@ class EnvironmentTransport(HistogramMetric):
     rate : float
         The squared distance is `1 - exp(-rate * W)` for a transport cost W, or W itself if `rate`
         is 0.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from graphot import EnvironmentTransport
+    >>> others = [nx.path_graph(7), nx.star_graph(5)]
+    >>> EnvironmentTransport().pairwise_distances([nx.path_graph(6)], others).round(2).tolist()
+    [[0.5, 0.88]]
     """
 
     def __init__(self, radius: int = 4, rate: float = 2.0) -> None:
@@ -168,6 +188,18 @@ class SubtreeCounts(HistogramMetric):
         How many of the best inputs to search from.
     n_steps : int
         The moves from each start, for each pair of nodes.
+
+    References
+    ----------
+    - Shervashidze et al. (2011), Weisfeiler-Lehman graph kernels, JMLR.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from graphot import SubtreeCounts
+    >>> mean = SubtreeCounts().barycenter([nx.path_graph(6), nx.path_graph(10)], n_nodes=8)
+    >>> nx.is_isomorphic(mean.graph.to_networkx(), nx.path_graph(8))
+    True
     """
 
     def __init__(self, radius: int = 2, *, n_starts: int = 16, n_steps: int = 16) -> None:

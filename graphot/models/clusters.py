@@ -52,6 +52,15 @@ class GraphKMeans(ClusterMixin, Saveable):
         The sum of squared distances from each graph to its centre.
     metric_ : Metric
         The fitted metric.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from graphot import GraphKMeans
+    >>> shapes = [nx.star_graph(8), nx.star_graph(9), nx.cycle_graph(9), nx.cycle_graph(10)]
+    >>> labels = GraphKMeans(2, random_state=0).fit_predict(shapes)
+    >>> (labels == labels[0]).tolist()
+    [True, True, False, False]
     """
 
     def __init__(

@@ -46,6 +46,13 @@ class GraphPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Saveable):
         Each component's variance, and its share of the graphs' whole variance.
     metric_ : Metric
         The fitted metric.
+
+    Examples
+    --------
+    >>> from graphot import GraphPCA
+    >>> graphs = [[[0, w], [w, 0]] for w in (1, 2, 6)]
+    >>> GraphPCA(1).fit_transform(graphs).round(3).tolist()
+    [[-2.0], [-1.0], [3.0]]
     """
 
     def __init__(
@@ -71,7 +78,7 @@ class GraphPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Saveable):
         auto = max(1000 if prepared.cheap else 500, 5 * count)
         landmarks: Any = auto if self.n_landmarks == "auto" else self.n_landmarks
         check_number("n_landmarks", landmarks, low=2, whole=True)
-        found = principal_coordinates(prepared, landmarks, self.n_jobs)._asdict()
+        found = principal_coordinates(prepared, landmarks, self.n_jobs, count)._asdict()
         for name in ("points", "axes", "offset"):
             values = found[name][..., :count]
             zeros = np.zeros((*values.shape[:-1], count - values.shape[-1]))

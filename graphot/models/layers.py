@@ -113,6 +113,15 @@ class BarycenterLayer(torch.nn.Module):
         and projected back into it. The templates are first faded to match.
     like : collection of graphs, optional
         Graphs, such as the training set, whose labels and ranges the templates may also take.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> import torch
+    >>> from graphot import BarycenterLayer
+    >>> layer = BarycenterLayer([nx.path_graph(4), nx.cycle_graph(4)])
+    >>> layer(torch.tensor([[0.5, 0.5]]), 4).to_graphs()[0].n_nodes
+    4
     """
 
     def __init__(
@@ -244,6 +253,17 @@ class FGWLoss(torch.nn.Module):
     ----------
     structure_weight : float
         As in `FGW`.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> import torch
+    >>> from graphot import BarycenterLayer, FGWLoss
+    >>> layer = BarycenterLayer([nx.path_graph(4), nx.cycle_graph(4)])
+    >>> weights = torch.tensor([[0.5, 0.5]], requires_grad=True)
+    >>> FGWLoss()(layer(weights, 4), [nx.cycle_graph(4)]).sum().backward()
+    >>> weights.grad.shape
+    torch.Size([1, 2])
     """
 
     def __init__(self, structure_weight: float = 0.5) -> None:

@@ -30,6 +30,7 @@ from ..metrics.prepared import Prepared
 from .base import GraphModel
 from .layers import BarycenterLayer, FGWLoss
 from .templates import starting_templates
+from .training import Schedule, make_optimiser
 from ..runtime.resources import one_blas_thread, require_memory
 from ..runtime.types import Array
 from ..runtime.work import Progress, in_chunks
@@ -101,6 +102,20 @@ class NeuralGraphRegressor(GraphModel):
         The trained network and `BarycenterLayer`.
     metric_ : FGW
         The metric.
+
+    References
+    ----------
+    - Brogat-Motte et al. (2022), Learning to predict graphs with fused Gromov-Wasserstein
+      barycenters, arXiv:2202.03813.
+
+    Examples
+    --------
+    >>> from graphot import NeuralGraphRegressor
+    >>> from graphot.datasets import make_block_models
+    >>> data = make_block_models(30, n_nodes=(12, 12), random_state=0)
+    >>> model = NeuralGraphRegressor(3, max_epochs=5, random_state=0).fit(data.X, data.graphs)
+    >>> model.predict([[2]], n_nodes=20)[0].n_nodes
+    20
     """
 
     metric_: FGW
@@ -273,33 +288,19 @@ class NeuralGraphRegressor(GraphModel):
         order = np.random.default_rng(self.seed_).permutation(len(graphs))
         held, kept = np.split(order, [int(self.validation_fraction * len(graphs))])
         modules = torch.nn.ModuleList([self.network_, self.layer_])
-        # The contrast magnifies each step of a template, and edges are noisier than labels.
-        paces = [
-            (self.network_, 1.0),
-            (self.layer_.features, 4.5 / self.layer_.contrast),
-            (self.layer_.structures, 1.5 / self.layer_.contrast),
-        ]
-        optimiser = torch.optim.Adam(
-            [{"params": part.parameters(), "pace": min(pace, 1)} for part, pace in paces]
-        )
-        best, least, waited = copy.deepcopy(modules.state_dict()), np.inf, 0
+        optimiser = make_optimiser(self.network_, self.layer_)
+        best = copy.deepcopy(modules.state_dict())
         rows: list[tuple[float, float]] = []
         try:
-            least = self._pass(inputs, graphs, held) if len(held) else np.inf
+            schedule = Schedule(self.max_epochs, self.patience, self._pass(inputs, graphs, held))
             with Progress(self.max_epochs, "epoch") as bar:
-                phase, pace = 0.0, 1 / max(self.max_epochs, 1)
-                while phase < 1 - 1e-9 and self.max_epochs:
-                    rate = self.learning_rate * (1 + np.cos(np.pi * phase)) / 2
-                    if waited == self.patience:
-                        pace = max(pace, 2 * (1 - phase) / self.patience)
-                    phase += pace
+                for share in schedule:
                     for group in optimiser.param_groups:
-                        group["lr"] = rate * group["pace"]
+                        group["lr"] = self.learning_rate * share * group["pace"]
                     shuffled = kept[torch.randperm(len(kept)).numpy()]
                     train = self._pass(inputs, graphs, shuffled, optimiser)
-                    validation, waited = self._pass(inputs, graphs, held), waited + 1
-                    if not validation >= least:  # NaN, too, when nothing is held out
-                        best, least, waited = copy.deepcopy(modules.state_dict()), validation, 0
+                    if schedule.improved(validation := self._pass(inputs, graphs, held)):
+                        best = copy.deepcopy(modules.state_dict())
                     rows.append((train, validation))
                     bar.advance(1)
         except KeyboardInterrupt:

@@ -156,6 +156,12 @@ def top_k_hits(scores: Sequence[Array], truth: Sequence[int | None], k: int = 1)
         The true candidate's position in each list; None or -1 if it is not there, which is a miss.
     k : int
         How many candidates count.
+
+    Examples
+    --------
+    >>> from graphot import top_k_hits
+    >>> top_k_hits([[0.1, 0.5], [0.3, 0.3]], truth=[0, 0]).tolist()
+    [1.0, 0.5]
     """
     check_number("k", k, low=1, whole=True)
     if len(scores) != len(truth):
@@ -173,5 +179,12 @@ def top_k_hits(scores: Sequence[Array], truth: Sequence[int | None], k: int = 1)
 
 
 def top_k_accuracy(scores: Sequence[Array], truth: Sequence[int | None], k: int = 1) -> float:
-    """The mean of `top_k_hits`: ties count at their expected value, and failures as misses."""
+    """The mean of `top_k_hits`: ties count at their expected value, and failures as misses.
+
+    Examples
+    --------
+    >>> from graphot import top_k_accuracy
+    >>> top_k_accuracy([[0.1, 0.5], [0.3, 0.2]], truth=[0, 0])
+    0.5
+    """
     return float(top_k_hits(scores, truth, k).mean())

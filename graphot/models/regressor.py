@@ -104,6 +104,20 @@ class GraphRegressor(GraphModel):
         The fitted rule, likewise. `weights_.transform(X)` gives each query's weights.
     graphs_ : list of Graph
         The training graphs.
+
+    References
+    ----------
+    - Zalles et al. (2024), An optimal transport approach for network regression, arXiv:2406.12204.
+    - Brogat-Motte et al. (2022), Learning to predict graphs with fused Gromov-Wasserstein
+      barycenters, arXiv:2202.03813.
+
+    Examples
+    --------
+    >>> from graphot import GraphRegressor
+    >>> graphs = [[[0, w], [w, 0]] for w in (1, 2, 3, 4)]
+    >>> model = GraphRegressor("edges", "global").fit([10, 20, 30, 40], graphs)
+    >>> model.predict([55])[0].adjacency.round(3).tolist()
+    [[0.0, 5.5], [5.5, 0.0]]
     """
 
     def __init__(

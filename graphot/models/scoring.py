@@ -35,6 +35,13 @@ def squared_errors(
     Returns
     -------
     errors : array of shape (n,)
+
+    Examples
+    --------
+    >>> from graphot import squared_errors
+    >>> graphs = [[[0, w], [w, 0]] for w in (1, 2, 3, 4)]
+    >>> squared_errors(graphs[:2], [graphs[3]] * 2, "edges").tolist()
+    [9.0, 4.0]
     """
     true, predicted = as_collections(graphs=graphs, predictions=predictions)
     check_paired(predicted, true, "predictions")
@@ -85,6 +92,14 @@ class GraphScorer:
         Used as it is in every fold. "auto" looks at the model's training graphs too, so that all
         folds agree. For the Bures metric on graphs that may be disconnected, fit it to all of
         them, such as `BuresWasserstein().fit(graphs)`.
+
+    Examples
+    --------
+    >>> from graphot import GraphRegressor, GraphScorer
+    >>> graphs = [[[0, w], [w, 0]] for w in (1, 2, 3, 4)]
+    >>> model = GraphRegressor("edges", "global").fit([1, 2, 3, 4], graphs)
+    >>> round(GraphScorer("edges")(model, [1, 2], graphs[2:]), 3)
+    -4.0
     """
 
     def __init__(self, metric: str | Metric = "auto") -> None:

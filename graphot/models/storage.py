@@ -149,6 +149,15 @@ def load(path: str | os.PathLike[str], **own: Any) -> Any:
     **own
         Any code of your own that the model was made with, under the name of its setting:
         `network`, `kernel`, `metric` or `embed`.
+
+    Examples
+    --------
+    >>> from graphot import GraphRegressor, load
+    >>> graphs = [[[0, w], [w, 0]] for w in (1, 2, 3, 4)]
+    >>> model = GraphRegressor().fit([1, 2, 3, 4], graphs)
+    >>> model.save("model.graphot")
+    >>> load("model.graphot").predict([2.5]) == model.predict([2.5])
+    True
     """
     damaged = f"{path} is damaged, or was not written by a graphot model's save method"
     with Path(path).expanduser().open("rb") as file:

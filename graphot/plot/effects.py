@@ -46,6 +46,16 @@ def edge_effects(
         Which one to draw, if the table has several.
     positions : dict, optional
         Each node's x and y.
+
+    Examples
+    --------
+    >>> from graphot import GraphRegressor, plot
+    >>> from graphot.datasets import load_flights
+    >>> from graphot.inference import edge_effects
+    >>> flights = load_flights(daily_only=True)
+    >>> study = GraphRegressor(), flights.X, flights.graphs
+    >>> table = edge_effects(*study, "saturday")
+    >>> ax = plot.edge_effects(table)
     """
     rows = _one_contrast(table, contrast, "source", "edge_effects")
     nodes = in_order({*rows.source, *rows.target})
@@ -97,6 +107,16 @@ def node_effects(
         From `inference.node_effects`. A node that is not significant is drawn in grey.
     contrast : str, optional
         Which one to draw, if the table has several.
+
+    Examples
+    --------
+    >>> from graphot import GraphRegressor, plot
+    >>> from graphot.datasets import load_flights
+    >>> from graphot.inference import node_effects
+    >>> flights = load_flights(daily_only=True)
+    >>> study = GraphRegressor(), flights.X, flights.graphs
+    >>> table = node_effects(*study, "saturday")
+    >>> ax = plot.node_effects(table, top=10)
     """
     check_number("top", top, low=1, whole=True)
     rows = (

@@ -229,6 +229,13 @@ def graphs(
     Returns
     -------
     axes : array of Axes
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from graphot import plot
+    >>> path, triangle = nx.path_graph(3), nx.complete_graph(3)
+    >>> axes = plot.graphs([path, triangle], ["before", "after"])
     """
     checked = as_graphs(graphs)
     titles = checked.labels if titles is None else titles
@@ -254,7 +261,14 @@ def graphs(
 
 
 def graph(graph: Any, *, ax: Axes | None = None, **options: Any) -> Any:
-    """Draw one graph, and return its axes. The options are those of `graphs`."""
+    """Draw one graph, and return its axes. The options are those of `graphs`.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from graphot import plot
+    >>> ax = plot.graph(nx.petersen_graph())
+    """
     return graphs([as_graph(graph)], axes=None if ax is None else [ax], **options)[0]
 
 # %% ../../nbs/plot/networks.ipynb #433568da

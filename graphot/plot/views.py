@@ -60,7 +60,14 @@ def _heatmap(graph: Graph, ax: Axes | None, label: str, **style: Any) -> Any:
 def matrix(
     graph: Any, *, gamma: float = 0.5, weight_label: str = "edge weight", ax: Axes | None = None
 ) -> Any:
-    """Draw the adjacency matrix, with positive weights to the power `gamma`. Returns the axes."""
+    """Draw the adjacency matrix, with positive weights to the power `gamma`. Returns the axes.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from graphot import plot
+    >>> ax = plot.matrix(nx.path_graph("abcd"))
+    """
     checked = as_graph(graph)
     largest = np.abs(checked.adjacency).max() or 1
     if checked.adjacency.min() < 0:
@@ -71,7 +78,15 @@ def matrix(
 def difference(
     a: Any, b: Any, *, weight_label: str = "change in weight", ax: Axes | None = None
 ) -> Any:
-    """Draw `a` less `b` as a matrix, in red where `a` is heavier. Returns the axes."""
+    """Draw `a` less `b` as a matrix, in red where `a` is heavier. Returns the axes.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from graphot import plot
+    >>> path, triangle = nx.path_graph(3), nx.complete_graph(3)
+    >>> ax = plot.difference(triangle, path)
+    """
     (first,), (second,) = as_collections(a=[a], b=[b])
     one, other = on_nodes(Graphs([first, second], "(a, b)"), first.nodes)
     largest = np.abs(one - other).max() or 1
@@ -91,6 +106,12 @@ def plan(a: Any, b: Any, metric: FGW | None = None, *, ax: Axes | None = None) -
     """Draw two graphs, and lines between the nodes that an FGW metric matches. Returns the axes.
 
     A line's width is the mass that it carries. The second graph is laid out to face the first.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from graphot import plot
+    >>> ax = plot.plan(nx.path_graph(3), nx.star_graph(3))
     """
     pair = [as_graph(a, "a"), as_graph(b, "b")]
     shares, (axes,) = (metric or FGW()).plan(*pair), new_axes(ax, size=(5.5, 3))
@@ -112,7 +133,15 @@ def plan(a: Any, b: Any, metric: FGW | None = None, *, ax: Axes | None = None) -
 
 # %% ../../nbs/plot/views.ipynb #606462ac
 def convergence(result: Barycenter, *, label: str | None = None, ax: Axes | None = None) -> Any:
-    """Draw a barycenter's objective after each iteration. Returns the axes."""
+    """Draw a barycenter's objective after each iteration. Returns the axes.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from graphot import barycenter, plot
+    >>> path, triangle = nx.path_graph(3), nx.complete_graph(3)
+    >>> ax = plot.convergence(barycenter([path, triangle]))
+    """
     (axes,) = new_axes(ax, size=(3.8, 2.5))
     axes.plot(
         np.arange(1, result.n_iter + 1), result.history, marker=".", label=label and literal(label)
@@ -138,6 +167,13 @@ def embedding(
         How graphs are compared.
     ax : Axes, optional
         Where to draw.
+
+    Examples
+    --------
+    >>> from graphot import plot
+    >>> from graphot.datasets import load_flights
+    >>> flights = load_flights(daily_only=True)
+    >>> ax = plot.embedding(flights.graphs, flights.X.saturday)
     """
     checked = as_graphs(graphs)
     if colour is not None:

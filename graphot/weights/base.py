@@ -17,7 +17,24 @@ Tuned = dict[str, Any]
 
 
 class Weights(Estimator):
-    """The base class of all weighting rules. To add one, write `fit` and `transform`."""
+    """The base class of all weighting rules. To add one, write `fit` and `transform`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from graphot import GraphRegressor, Weights
+    >>> class Nearest(Weights):
+    ...     def fit(self, X, squared_distances=None):
+    ...         self.x_ = np.ravel(X)
+    ...         return self
+    ...     def transform(self, X):
+    ...         gaps = np.abs(np.subtract.outer(np.ravel(X), self.x_))
+    ...         return np.eye(len(self.x_))[gaps.argmin(axis=1)]
+    >>> graphs = [[[0, w], [w, 0]] for w in (1, 2, 3, 4)]
+    >>> model = GraphRegressor("edges", Nearest()).fit([1, 2, 3, 4], graphs)
+    >>> model.predict([2.2])[0].adjacency[0].tolist()
+    [0.0, 2.0]
+    """
 
     tuned_: Tuned
     _is_linear: ClassVar[bool] = False

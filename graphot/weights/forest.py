@@ -95,6 +95,13 @@ class ForestWeights(Weights):
         Each covariate's share of the variation that the forest explains.
     min_samples_leaf_ : int
         The leaf size in use.
+
+    Examples
+    --------
+    >>> from graphot import ForestWeights
+    >>> weights = ForestWeights(min_samples_leaf=5).fit(range(40)).transform([3])
+    >>> float(weights.sum().round(6)), bool(weights.min() >= 0)
+    (1.0, True)
     """
 
     def __init__(

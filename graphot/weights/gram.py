@@ -39,6 +39,9 @@ class Gram:
         self.encoder = Encoder(X, robust=robust) if scaled else None
         self.count, self.gamma = count_rows(X), None
         self.X = copy.deepcopy(self.read(X))
+        if self.encoder and robust and self.name == "rbf":
+            # A curve that was tuned to fill gaps swings wildly beyond the data, so hold it level.
+            self.encoder.bounds = self.X.min(axis=0), self.X.max(axis=0)
         if self.name is None:
             self.function = copy.copy(kernel).fit(self.X) if hasattr(kernel, "fit") else kernel
 

@@ -47,7 +47,14 @@ class TanimotoTo:
 
 # %% ../../nbs/weights/kernels.ipynb #ec8ea6c4
 def tanimoto_kernel(A: Any, B: Any = None) -> Array:
-    """The Tanimoto similarity of each row of `A` to each of `B`, dense or sparse."""
+    """The Tanimoto similarity of each row of `A` to each of `B`, dense or sparse.
+
+    Examples
+    --------
+    >>> from graphot import tanimoto_kernel
+    >>> tanimoto_kernel([[1, 1, 0]], [[1, 1, 1], [1, 0, 0]]).round(2).tolist()
+    [[0.67, 0.5]]
+    """
     return TanimotoTo(A if B is None else B)(A)
 
 # %% ../../nbs/weights/kernels.ipynb #603acdae
@@ -67,6 +74,15 @@ class CentredKernel(Estimator):
     ----------
     kernel : callable
         Takes two collections of inputs, and returns their matrix of similarities.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from graphot import CentredKernel
+    >>> points = np.array([[1.0], [2.0], [6.0]])
+    >>> kernel = CentredKernel(lambda A, B: A @ B.T).fit(points)
+    >>> kernel(points[:1], points).round(3).tolist()
+    [[1.0, 1.0, -1.0]]
     """
 
     def __init__(self, kernel: Kernel) -> None:

@@ -50,6 +50,19 @@ class LearnedWeights(KernelWeights):
         effects, that is the share of the variance that each explains.
     top_ : int or None
         How many weights are kept.
+
+    References
+    ----------
+    - Rasmussen and Williams (2006), Gaussian Processes for Machine Learning, MIT Press.
+
+    Examples
+    --------
+    >>> from graphot import GraphRegressor, LearnedWeights
+    >>> from graphot.datasets import load_flights
+    >>> flights = load_flights(daily_only=True)
+    >>> model = GraphRegressor("edges", LearnedWeights()).fit(flights.X, flights.graphs)
+    >>> model.weights_.relevance_.idxmax()
+    'saturday'
     """
 
     def __init__(

@@ -38,7 +38,18 @@ def _whitening(points: Array) -> Array:
 
 # %% ../../nbs/weights/linear.ipynb #677f89f6
 class GlobalWeights(Weights):
-    """The weights of linear regression. They have no settings."""
+    """The weights of linear regression. They have no settings.
+
+    References
+    ----------
+    - Petersen and Müller (2019), Fréchet regression for random objects with Euclidean predictors.
+
+    Examples
+    --------
+    >>> from graphot import GlobalWeights
+    >>> GlobalWeights().fit([2, 4, 6, 8]).transform([9]).round(2).tolist()
+    [[-0.35, 0.05, 0.45, 0.85]]
+    """
 
     _is_linear = True
 
@@ -108,6 +119,16 @@ class LocalWeights(Weights):
     ----------
     bandwidth_ : float
         The bandwidth in use.
+
+    References
+    ----------
+    - Petersen and Müller (2019), Fréchet regression for random objects with Euclidean predictors.
+
+    Examples
+    --------
+    >>> from graphot import LocalWeights
+    >>> LocalWeights(0.5).fit([1, 2, 3, 4, 5]).transform([3]).round(2).tolist()
+    [[0.01, 0.21, 0.56, 0.21, 0.01]]
     """
 
     def __init__(self, bandwidth: float | str = "auto", kernel: str = "gaussian") -> None:

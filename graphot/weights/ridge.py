@@ -73,7 +73,7 @@ class KernelRidgeWeights(KernelWeights):
         chi-squared ones.
     penalty : float or "auto"
         The ridge. "auto" takes the one with the least error on held-out blocks, and clips
-        outlying covariates.
+        outlying covariates. With "rbf" it also holds predictions level beyond the training range.
     gamma : float or "auto"
         The inverse width of a named kernel, chosen in the same way.
     fit_intercept : bool
@@ -94,6 +94,18 @@ class KernelRidgeWeights(KernelWeights):
         The values in use. `gamma_` is None where it does not apply.
     top_ : int or None
         How many weights are kept. `transform` gives just those.
+
+    References
+    ----------
+    - Brogat-Motte et al. (2022), Learning to predict graphs with fused Gromov-Wasserstein
+      barycenters, arXiv:2202.03813.
+
+    Examples
+    --------
+    >>> from graphot import KernelRidgeWeights
+    >>> rule = KernelRidgeWeights("rbf", penalty=0.1, gamma=1).fit([1, 2, 3])
+    >>> rule.transform([1.5]).round(2).tolist()
+    [[0.53, 0.54, -0.07]]
     """
 
     def __init__(

@@ -66,7 +66,65 @@ def _match_resistances(weights: Array, target: Array, low: float, high: Array) -
         weights[edges] = weights.T[edges] = (weights[edges] * own / wanted).clip(low, high[edges])
     return weights
 
-# %% ../../../nbs/solvers/bures/projection.ipynb #7a8c7c89
+# %% ../../../nbs/solvers/bures/projection.ipynb #48aa2245
+class _Newton:
+    """Newton steps within bounds, and what each leaves for the next."""
+
+    def __init__(self, low: float, high: Array) -> None:
+        self.low, self.high, self.multipliers = low, high, np.zeros(high.shape)
+        self.primal, self.looseness = False, 0.03
+        self.hessian: tuple[Hessian, Array] | None = None
+
+    def step(
+        self, point: Point, gap: Array, gradient: Array, tolerance: float
+    ) -> tuple[Array, float]:
+        """The step's end, and the most that it can gain."""
+        weights = point.weights
+        if not self.primal:
+            laplacian = laplacian_of(weights)
+            half = (laplacian @ gap) @ (laplacian @ point.factor).T
+            return self.dual(laplacian, gradient, half + half.T, tolerance)
+        if not self.hessian or (np.abs(weights - self.hessian[1]) > 0.2 * weights).any():
+            self.hessian = Hessian(point.factor), weights
+        return primal_step(weights, self.hessian[0], gradient, self.low, self.high, tolerance)
+
+    def dual(
+        self, laplacian: Array, gradient: Array, descent: Array, tolerance: float
+    ) -> tuple[Array, float]:
+        bounds = self.low, self.high
+        goal, self.multipliers, gain, settled = dual_step(
+            laplacian, gradient, descent, self.multipliers, *bounds, tolerance, self.looseness
+        )
+        self.primal = not settled
+        return goal, gain
+
+# %% ../../../nbs/solvers/bures/projection.ipynb #99f05f4a
+def _descend(newton: _Newton, point: Point, target: Array, tolerance: float) -> tuple[Point, bool]:
+    last = np.inf
+    for _ in range(200):
+        if point.error <= tolerance / 100:
+            return point, True
+        factor, gap, primal = point.factor, point.factor - target, newton.primal
+        gradient = -(factor @ (factor.T @ gap)) @ factor.T
+        gradient = (gradient + gradient.T) / 2
+        goal, gain = newton.step(point, gap, gradient, tolerance)
+        if gain <= tolerance:
+            return point, True
+        moved = _search(point, goal, gradient, target)
+        if primal and moved is point:
+            break
+        # A last small step that gains what it promised leaves far less than itself.
+        if gain <= 10 * tolerance and abs(point.error - moved.error - gain) < 0.3 * gain:
+            return moved, True
+        if gain > max(0.003 * last, 3 * tolerance):
+            newton.hessian = None
+        if point.error - moved.error < 0.05 * gain:
+            newton.looseness /= 10
+            newton.primal |= newton.looseness < 1e-6
+        point, last = moved, gain
+    return point, False
+
+# %% ../../../nbs/solvers/bures/projection.ipynb #60017da5
 class Projector:
     """Projects factors onto the graphs with weights in [low, high].
 
@@ -75,10 +133,7 @@ class Projector:
     """
 
     def __init__(self, low: float, high: Array, fallback: Array) -> None:
-        self.low, self.high, self.weights = low, high, fallback
-        self.multipliers = np.zeros_like(fallback)
-        self.warm, self.primal, self.looseness = False, False, 0.03
-        self.hessian: tuple[Hessian, Array] | None = None
+        self.newton, self.weights, self.warm = _Newton(low, high), fallback, False
 
     def __call__(
         self, target: Array, tolerance: float, facing: Point | None = None
@@ -92,83 +147,30 @@ class Projector:
             start = facing._replace(error=inner(gap, gap))
         else:
             ideal = weights_of(target)
-            outside = (ideal < self.low) | (ideal > self.high)
+            outside = (ideal < self.newton.low) | (ideal > self.newton.high)
             if np.count_nonzero(outside) == np.count_nonzero(outside.diagonal()):
                 return Point(ideal, target, 0.0), True
-            start = self._start(ideal, target, tolerance)
-        point, converged = self._descend(start, target, tolerance)
+            start = _start(self.newton, self.weights, ideal, target, tolerance)
+        point, converged = _descend(self.newton, start, target, tolerance)
         self.weights, self.warm = point.weights, True
         return point, converged
 
-    def _start(self, ideal: Array, target: Array, tolerance: float) -> Point:
-        free = self.high > self.low
-        sparse = few_edges(free) and free.mean() < 0.2
-        self.primal |= sparse or np.median(ideal.sum(axis=1) * (target**2).sum(axis=1)) > 1.4
-        if not self.primal:
-            zero = np.zeros_like(ideal)
-            goal, _ = self._dual_step(laplacian_of(ideal), zero, zero, tolerance)
-            point = _evaluate(goal, target)
-            if not self.primal and np.isfinite(point.error):
-                return point
-        # Graphs that differ only in scale have a target that is a real graph but for round-off.
-        clipped = ideal.clip(self.low, self.high)
-        np.fill_diagonal(clipped, 0)
-        if np.abs(clipped - ideal).max() <= 1e-4 * clipped.max():
-            starts = [self.weights, clipped]
-        else:
-            starts = [
-                _match_resistances(self.weights, target, self.low, self.high)
-                if sparse
-                else self.weights
-            ]
-        return min((_evaluate(each, target) for each in starts), key=lambda point: point.error)
-
-    def _primal_step(self, point: Point, gradient: Array, tolerance: float) -> tuple[Array, float]:
-        weights = point.weights
-        if not self.hessian or (np.abs(weights - self.hessian[1]) > 0.2 * weights).any():
-            self.hessian = Hessian(point.factor), weights
-        return primal_step(weights, self.hessian[0], gradient, self.low, self.high, tolerance)
-
-    def _dual_step(
-        self, laplacian: Array, gradient: Array, descent: Array, tolerance: float
-    ) -> tuple[Array, float]:
-        bounds = self.low, self.high
-        goal, self.multipliers, gain, settled = dual_step(
-            laplacian, gradient, descent, self.multipliers, *bounds, tolerance, self.looseness
-        )
-        self.primal = not settled
-        return goal, gain
-
-    def _descend(self, point: Point, target: Array, tolerance: float) -> tuple[Point, bool]:
-        last = np.inf
-        for _ in range(200):
-            if point.error <= tolerance / 100:
-                return point, True
-            weights, factor, gap = point.weights, point.factor, point.factor - target
-            gradient = -(factor @ (factor.T @ gap)) @ factor.T
-            gradient = (gradient + gradient.T) / 2
-            if primal := self.primal:
-                goal, gain = self._primal_step(point, gradient, tolerance)
-            else:
-                laplacian = laplacian_of(weights)
-                half = (laplacian @ gap) @ (laplacian @ factor).T
-                goal, gain = self._dual_step(laplacian, gradient, half + half.T, tolerance)
-            if gain <= tolerance:
-                return point, True
-            moved = _search(point, goal, gradient, target)
-            if primal and moved is point:
-                break
-            # A last small step that gains what it promised leaves far less than itself.
-            if gain <= 10 * tolerance and abs(point.error - moved.error - gain) < 0.3 * gain:
-                return moved, True
-            if gain > 0.003 * last and gain > 3 * tolerance:
-                self.hessian = None
-            last = gain
-            if point.error - moved.error < 0.05 * gain:
-                self.looseness /= 10
-                self.primal |= self.looseness < 1e-6
-            point = moved
-        return point, False
+# %% ../../../nbs/solvers/bures/projection.ipynb #b04ea134
+def _start(newton: _Newton, known: Array, ideal: Array, target: Array, tolerance: float) -> Point:
+    low, high = newton.low, newton.high
+    sparse = few_edges(high > low) and bool(np.mean(high > low) < 0.2)
+    newton.primal |= sparse or bool(np.median(ideal.sum(axis=1) * (target**2).sum(axis=1)) > 1.4)
+    if not newton.primal:
+        zero = np.zeros_like(ideal)
+        point = _evaluate(newton.dual(laplacian_of(ideal), zero, zero, tolerance)[0], target)
+        if not newton.primal and np.isfinite(point.error):
+            return point
+    # Graphs that differ only in scale have a target that is a real graph but for round-off.
+    clipped = ideal.clip(low, high)
+    np.fill_diagonal(clipped, 0)
+    if np.abs(clipped - ideal).max() <= 1e-4 * clipped.max():
+        return min(_evaluate(known, target), _evaluate(clipped, target), key=lambda p: p.error)
+    return _evaluate(_match_resistances(known, target, low, high) if sparse else known, target)
 
 # %% ../../../nbs/solvers/bures/projection.ipynb #8adc0df3
 class VarianceFloor:

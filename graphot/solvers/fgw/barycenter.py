@@ -66,9 +66,9 @@ class _State(NamedTuple):
 
 Solver = Callable[[Batch, Array, Batch, Array, Search, Array], tuple[Array, bool]]
 
-# %% ../../../nbs/solvers/fgw/barycenter.ipynb #3649d9db
-class Descent:
-    """The search for one barycenter of `n` nodes. `solve` is `solve_pairs` or its like."""
+# %% ../../../nbs/solvers/fgw/barycenter.ipynb #6fb47b7b
+class _Turns:
+    """The moves of the search for one barycenter of `n` nodes."""
 
     def __init__(
         self,
@@ -83,52 +83,6 @@ class Descent:
         self.batch, self.used, self.weights, self.space, self.n = batch, used, weights, space, n
         self.search, self.solve = search, solve
         self.sizes, self.zeros = batch.sizes[used], np.zeros_like(used)
-
-    def run(self, warm_turns: int, max_rounds: int = 100) -> tuple[Parts, list[float], bool]:
-        """The barycenter, the objective after each round, and whether the search converged."""
-        fit = self.weights * np.minimum(self.sizes / self.n, self.n / self.sizes)
-        starts = self.used[np.argsort(-fit, kind="stable")[: self.search.n_starts]]
-        graphs = [_resized(graph_at(self.batch, i), self.space, self.n) for i in starts]
-        runs = [self._from(graph, warm_turns, max_rounds) for graph in graphs]
-        return min(runs, key=lambda run: run[1][-1])
-
-    def _from(
-        self, start: Parts, warm_turns: int, max_rounds: int
-    ) -> tuple[Parts, list[float], bool]:
-        state, history = self._measure(start), []
-        turned = self._turn(state.plans)
-        for _ in range(max_rounds):
-            before, state = state, self._round(state, turned, warm_turns)
-            history.append(state.objective)
-            turned, enough = self._turn(state.plans), 2 * self.search.tol * state.scale
-            if (
-                before.objective - state.objective <= enough / 10
-                or self._gain(state, turned) <= enough
-            ):
-                return state.graph, history, state.settled
-        return state.graph, history, False
-
-    def _gain(self, state: _State, turned: Parts) -> float:
-        """What one more turn would gain, if the plans stayed as they are."""
-        edges, nodes = (
-            turned.structure - state.ordered.structure,
-            turned.features - state.ordered.features,
-        )
-        beta = self.search.beta
-        return beta * inner(edges, edges) / self.n**2 + (1 - beta) * inner(nodes, nodes) / self.n
-
-    def _round(self, state: _State, turned: Parts, warm_turns: int) -> _State:
-        if warm_turns:
-            trial = self._measure(self._warm(turned, state.plans.copy(), warm_turns))
-            if trial.objective < state.objective:
-                return trial
-        for step in (1.0, 0.5, 0.25) if self.weights.min() < 0 else (1.0,):
-            structure = (1 - step) * state.ordered.structure + step * turned.structure
-            features = (1 - step) * state.ordered.features + step * turned.features
-            trial = self._measure(self.space.project(structure, features))
-            if trial.objective < state.objective:
-                return trial
-        return state
 
     def _turn(self, plans: Array) -> Parts:
         names = self.space.ids, self.space.channels
@@ -154,3 +108,47 @@ class Descent:
         costs, settled = self.solve(own, self.zeros, self.batch, self.used, self.search, plans)
         objective, scale = float(self.weights @ costs), float(np.abs(self.weights) @ costs)
         return _State(graph, graph_at(own, 0), plans, objective, scale, settled)
+
+# %% ../../../nbs/solvers/fgw/barycenter.ipynb #3649d9db
+class Descent(_Turns):
+    """The search for one barycenter of `n` nodes. `solve` is `solve_pairs` or its like."""
+
+    def run(self, warm_turns: int, max_rounds: int = 100) -> tuple[Parts, list[float], bool]:
+        """The barycenter, the objective after each round, and whether the search converged."""
+        fit = self.weights * np.minimum(self.sizes / self.n, self.n / self.sizes)
+        starts = self.used[np.argsort(-fit, kind="stable")[: self.search.n_starts]]
+        graphs = [_resized(graph_at(self.batch, i), self.space, self.n) for i in starts]
+        runs = [self._from(graph, warm_turns, max_rounds) for graph in graphs]
+        return min(runs, key=lambda run: run[1][-1])
+
+    def _from(
+        self, start: Parts, warm_turns: int, max_rounds: int
+    ) -> tuple[Parts, list[float], bool]:
+        state, history = self._measure(start), []
+        turned = self._turn(state.plans)
+        for _ in range(max_rounds):
+            before, state = state, self._round(state, turned, warm_turns)
+            history.append(state.objective)
+            turned, enough = self._turn(state.plans), 2 * self.search.tol * state.scale
+            stalled = before.objective - state.objective <= enough / 10
+            if stalled or self._gain(state, turned) <= enough:
+                return state.graph, history, state.settled
+        return state.graph, history, False
+
+    def _gain(self, state: _State, turned: Parts) -> float:
+        edges, beta = turned.structure - state.ordered.structure, self.search.beta
+        nodes = turned.features - state.ordered.features
+        return beta * inner(edges, edges) / self.n**2 + (1 - beta) * inner(nodes, nodes) / self.n
+
+    def _round(self, state: _State, turned: Parts, warm_turns: int) -> _State:
+        if warm_turns:
+            trial = self._measure(self._warm(turned, state.plans.copy(), warm_turns))
+            if trial.objective < state.objective:
+                return trial
+        for step in (1.0, 0.5, 0.25) if self.weights.min() < 0 else (1.0,):
+            structure = (1 - step) * state.ordered.structure + step * turned.structure
+            features = (1 - step) * state.ordered.features + step * turned.features
+            trial = self._measure(self.space.project(structure, features))
+            if trial.objective < state.objective:
+                return trial
+        return state

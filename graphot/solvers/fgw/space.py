@@ -61,8 +61,8 @@ def _clip_rows(values: Array, low: Array, high: Array) -> None:
             values[f, a] = min(max(values[f, a], low[f]), high[f])
 
 # %% ../../../nbs/solvers/fgw/space.ipynb #e0218ad5
-class RelaxedSpace:
-    """The relaxed graphs that some graphs of a batch span.
+class _Limits:
+    """The ranges and the sums of labels that some graphs of a batch have.
 
     `ids` and `channels` are all that those graphs have, in increasing order. `group_of` gives
     the label group of an id, or None for a number.
@@ -110,6 +110,10 @@ class RelaxedSpace:
         self.bounds = self.low.copy(), self.high.copy()
         for members, _ in self.simplices:
             self.bounds[0][members], self.bounds[1][members] = -np.inf, np.inf
+
+# %% ../../../nbs/solvers/fgw/space.ipynb #7501b7dc
+class RelaxedSpace(_Limits):
+    """The relaxed graphs within those limits."""
 
     def project(self, structure: Array, features: Array) -> Parts:
         """The nearest graph of this space, with equal masses."""
