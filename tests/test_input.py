@@ -10,7 +10,15 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from graphot import GlobalWeights, Graph, barycenter, distance, graphs_from_edges
+from graphot import (
+    GlobalWeights,
+    Graph,
+    GraphRegressor,
+    barycenter,
+    distance,
+    graphs_from_edges,
+    graphs_from_signals,
+)
 
 PATH = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]])
 EDGES = """day,source,target,trips
@@ -199,3 +207,36 @@ def test_a_trailing_separator_adds_no_covariate():
     assert_array_equal(
         GlobalWeights().fit(trailing).transform(clean), GlobalWeights().fit(clean).transform(clean)
     )
+
+
+GERMAN = "a;b;c\n1,5;2,5;3,5\n2,25;1,5;0,5\n4,5;3,5;1,75\n0,5;0,25;2,5\n"
+
+
+TABS = GERMAN.replace(";", "\t").replace(",", ".")
+
+
+@pytest.mark.parametrize(("text", "index_col"), [(GERMAN, None), (TABS, None), (TABS, 0)])
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda table: graphs_from_signals([table]),
+        lambda table: GraphRegressor().fit(table, [[[0, w], [w, 0]] for w in range(4)]),
+        Graph.from_biadjacency,
+        Graph,
+    ],
+    ids=["signals", "covariates", "biadjacency", "adjacency"],
+)
+def test_the_wrong_separator_is_never_read_as_numbers(text, index_col, use):
+    with pytest.raises(ValueError, match="sep="):
+        use(pd.read_csv(io.StringIO(text), index_col=index_col))
+
+
+@pytest.mark.parametrize("make", [Graph, Graph.from_biadjacency])
+def test_a_matrix_may_have_empty_rows_but_no_totals(make):
+    ends = pd.Series(list("aabbcc")), pd.Series(list("bcacab"))
+    clean = pd.crosstab(*ends)
+    padded = "".join(f"{line},\n,,,,\n" for line in clean.to_csv().splitlines())
+    assert make(pd.read_csv(io.StringIO(padded), index_col=0)) == make(clean)
+    with pytest.raises(ValueError, match=r"'All'.*sum of the others"):
+        make(pd.crosstab(*ends, margins=True))
+    assert "All" in str(make(clean.rename(index={"c": "All"}, columns={"c": "All"})).nodes)

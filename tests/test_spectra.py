@@ -227,7 +227,7 @@ def test_the_other_ion_mode_is_refused(model, field):
 def test_an_empty_row_of_candidates_shifts_no_position(model):
     (plain,) = model.rank(QUERIES[:1], ["CCCCCN", "CCCCCO"])
     with pytest.warns(UserWarning, match="ranked last"):
-        (order,) = model.rank(QUERIES[:1], [pd.DataFrame({"SMILES": [None, "CCCCCN", "CCCCCO"]})])
+        (order,) = model.rank(QUERIES[:1], pd.DataFrame({"SMILES": [None, "CCCCCN", "CCCCCO"]}))
     assert order.tolist() == [*(plain + 1), 0]
 
 

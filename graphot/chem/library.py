@@ -29,7 +29,7 @@ from graphot.chem.molecules import (
     structure_of,
 )
 from ..graph import Graph
-from ..inputs.columns import listed, spelling, without_blank_columns
+from ..inputs.columns import as_read, listed, spelling
 from ..inputs.frames import as_pandas
 from ..runtime.resources import require_memory
 from ..runtime.types import Array
@@ -45,7 +45,7 @@ def as_table(source: Any, keep_empty_rows: bool = False) -> pd.DataFrame:
         source = pd.Series(source, name="smiles").rename_axis("name").reset_index()
     if not isinstance(source, pd.DataFrame):
         source = pd.DataFrame({"smiles": list(source)})
-    table = without_blank_columns(source)
+    table = as_read(source, "library")
     table = table if keep_empty_rows else table.dropna(how="all")
     names = [name for name in table if spelling(name) == "smiles"]
     names = names or [name for name in table if re.fullmatch(r"[\w ]*smiles[\w ]*", spelling(name))]

@@ -6,6 +6,7 @@
 __all__ = ['check_size', 'as_adjacency', 'two_sides', 'side_names', 'joined']
 
 # %% ../../nbs/graph/adjacency.ipynb #5db7265a
+import re
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
-from ..inputs.columns import as_numbers, listed, spelling
+from ..inputs.columns import as_numbers, as_read, listed, spelling
 from ..inputs.frames import as_pandas
 from ..inputs.parameters import MAX_NODES
 from ..runtime.resources import require_memory
@@ -48,6 +49,24 @@ def aligned_frame(frame: pd.DataFrame, argument: str) -> tuple[pd.DataFrame, lis
             f"and its columns ({listed(frame.columns)})."
         )
     return frame, frame.columns.tolist()
+
+
+def without_margins(frame: pd.DataFrame, argument: str) -> pd.DataFrame:
+    """A matrix less its blank rows and columns. Refuses totals, which would pass for a node."""
+    frame = as_read(frame, argument)
+    if frame.index.nlevels == 1 and frame.index.hasnans:
+        frame = frame[frame.index.notna() | frame.notna().any(axis=1)]
+        if frame.index.hasnans:
+            raise ValueError(f"{argument} has a row with no name. Name it, or skip it in reading.")
+    for axis, (side, names) in enumerate([("row", frame.index), ("column", frame.columns)]):
+        if len(names) > 2 and re.fullmatch(r"(grand )?totals?|sums?|all", spelling(names[-1])):
+            lines = np.moveaxis(frame_values(frame, argument), axis, 0)
+            if lines[-1].any() and np.allclose(lines[:-1].sum(axis=0), lines[-1], 1e-3, 0):
+                raise ValueError(
+                    f"The {side} {names[-1]!r} of {argument} is the sum of the others. Drop it, "
+                    "or if it is a node, rename it."
+                )
+    return frame
 
 
 def frame_values(frame: pd.DataFrame, argument: str = "adjacency") -> Array:
@@ -100,6 +119,8 @@ def as_adjacency(
         raise ValueError("adjacency has masked entries. Say what they are, with .filled(0).")
     if not (isinstance(matrix := as_pandas(matrix), pd.DataFrame) or issparse(matrix)):
         matrix = np.asarray(matrix)
+    if isinstance(matrix, pd.DataFrame):
+        matrix = without_margins(matrix, "adjacency")
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise ValueError(
             f"adjacency must be a square matrix, not of shape {matrix.shape}. For rows "

@@ -28,6 +28,7 @@ from graphot.graph.adjacency import (
     joined,
     side_names,
     two_sides,
+    without_margins,
 )
 from .edge_labels import EdgeLabels, as_edge_labels, encode_edges, likeliest_edges
 from .pyg import pyg_arguments
@@ -37,7 +38,6 @@ from graphot.inputs.columns import (
     check_spelling,
     in_order,
     listed,
-    without_blank_columns,
 )
 from ..inputs.frames import as_pandas
 from ..runtime.types import Array
@@ -336,10 +336,12 @@ class Graph:
     @classmethod
     def from_biadjacency(cls, table: Any) -> Graph:
         """A bipartite graph from a table whose rows are one side, and columns the other."""
-        if np.ndim(table := as_pandas(table)) != 2 or 0 in np.shape(table):
+        if isinstance(table := as_pandas(table), pd.DataFrame):
+            table = without_margins(table, "table")
+        if np.ndim(table) != 2 or 0 in np.shape(table):
             raise ValueError(f"table must have rows and columns, not shape {np.shape(table)}.")
         check_size(sum(np.shape(table)))
-        frame = without_blank_columns(pd.DataFrame(table.toarray() if issparse(table) else table))
+        frame = pd.DataFrame(table.toarray() if issparse(table) else table)
         for side, names in (("The rows", frame.index), ("The columns", frame.columns)):
             check_spelling(names, side)
         nodes, sides = two_sides(frame.index.tolist(), frame.columns.tolist())

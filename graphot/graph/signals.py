@@ -15,7 +15,7 @@ from sklearn.covariance import ledoit_wolf_shrinkage
 
 from .adjacency import check_size, frame_values
 from .core import Graph
-from ..inputs.columns import check_spelling, index_of, listed, without_blank_columns
+from ..inputs.columns import as_read, check_spelling, index_of, listed
 from ..inputs.frames import as_pandas
 from ..inputs.parameters import check_number
 from ..runtime.resources import one_blas_thread
@@ -28,7 +28,10 @@ def _table(signals: Any, name: str) -> pd.DataFrame:
             f"{name} must be a table of shape (times, nodes), not {np.shape(signals)}. Put a "
             "single table in a list."
         )
-    return without_blank_columns(pd.DataFrame(signals)).dropna(how="all")
+    table = as_read(pd.DataFrame(signals), name).dropna(how="all")
+    if len(table) < 3:
+        raise ValueError(f"{name} has {len(table)} rows; a correlation needs at least 3 times.")
+    return table
 
 
 def _standardised(table: pd.DataFrame, nodes: tuple[Hashable, ...], name: str) -> Array:
@@ -48,8 +51,6 @@ def _standardised(table: pd.DataFrame, nodes: tuple[Hashable, ...], name: str) -
         raise ValueError(
             f"{name} has {values[row, column]} in row {row} of node {nodes[column]!r}."
         )
-    if len(values) < 3:
-        raise ValueError(f"{name} has {len(values)} rows; a correlation needs at least 3 times.")
     if len(flat := np.flatnonzero(np.ptp(values, axis=0) == 0)):
         raise ValueError(
             f"{name} is constant at nodes {listed(nodes[j] for j in flat)}. Drop them."

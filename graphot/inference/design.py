@@ -19,7 +19,7 @@ from sklearn.preprocessing import SplineTransformer
 from sklearn.utils.extmath import randomized_svd
 
 from ..graph.collection import Graphs, check_paired
-from ..inputs.columns import listed, without_blank_columns
+from ..inputs.columns import as_read, listed
 from ..inputs.covariates import Encoder
 from ..inputs.frames import as_pandas
 from ..metrics.fgw import FGW
@@ -120,7 +120,7 @@ class Design:
 # %% ../../nbs/inference/design.ipynb #516fb0c8
 def _with_columns(X: Any, names: list[Hashable]) -> pd.DataFrame:
     """X as a table that has these columns. An array's columns are named 0, 1, 2, ..."""
-    table = without_blank_columns(pd.DataFrame(X).infer_objects())
+    table = as_read(pd.DataFrame(X).infer_objects(), "X")
     if not names or any(name not in table.columns for name in names):
         raise ValueError(
             f"X has no covariate {listed(names)}; its columns are {listed(table.columns)}."

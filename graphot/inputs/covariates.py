@@ -14,7 +14,7 @@ from scipy.sparse import issparse
 from sklearn.utils import _safe_indexing
 
 from .column_kinds import Column, refuse_graphs
-from .columns import listed, without_blank_columns
+from .columns import as_read, listed
 from .frames import as_pandas
 from ..runtime.resources import require_memory
 from ..runtime.types import Array
@@ -39,7 +39,7 @@ def _as_table(X: Any) -> pd.DataFrame | Array:
         X = pd.DataFrame(
             array if array.dtype.kind in "fmM" else np.array(X, object)
         ).infer_objects()
-    if not (X := without_blank_columns(X)).size:
+    if not (X := as_read(X, "X")).size:
         raise ValueError(
             f"X is empty: it has shape {X.shape}. If it was read from a file, check sep=."
         )

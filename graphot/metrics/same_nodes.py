@@ -31,6 +31,11 @@ def node_labels(graph: Graph) -> dict[Hashable, bytes]:
     return {name: column.tobytes() for name, group, column in columns if group is not None}
 
 
+def _layout(graph: Graph) -> Hashable:
+    """Equal for graphs that are surely of one kind, with the same sides."""
+    return graph._directed if graph._sides is None else (graph.nodes, graph._sides.tobytes())
+
+
 def _kind(graph: Graph) -> str:
     return "directed" if graph._directed else "undirected" if graph._sides is None else "bipartite"
 
@@ -40,23 +45,15 @@ class NodeSet:
 
     def __init__(self, graphs: Graphs) -> None:
         self.first, self.name = graphs[0], graphs.name(0)
-        self.nodes, self.directed, self.sides = (
-            graphs[0].nodes,
-            graphs[0].directed,
-            graphs[0]._sides,
-        )
+        self.nodes, self.directed = self.first.nodes, self.first.directed
+        self.sides = self.first._sides
         self.labels = node_labels(self.first) if is_numbered(self.first) else {}
 
     def check(self, graphs: Graphs) -> None:
         """Refuse graphs of another kind."""
-        plain = self.sides is None and not self.labels
+        usual = _layout(self.first)
         for i, graph in enumerate(graphs):
-            if (
-                graph._edges
-                or graph._directed != self.directed
-                or not plain
-                or graph._sides is not None
-            ):
+            if graph._edges or self.labels or _layout(graph) != usual:
                 self._check(graph, graphs.name(i))
 
     def _check(self, graph: Graph, name: str) -> None:
@@ -69,12 +66,9 @@ class NodeSet:
                 f"{name} is {_kind(graph)}, but {self.name} is {_kind(self.first)}. This metric "
                 'takes one kind at a time: pass directed= to Graph, or use metric="fgw".'
             )
-        if (
-            graph._sides is not None
-            and self.sides is not None
-            and set(graph.nodes) == set(self.nodes)
-        ):
-            if set(compress(graph.nodes, graph._sides)) != set(compress(self.nodes, self.sides)):
+        if self.sides is not None and set(graph.nodes) == set(self.nodes):
+            own = set(compress(graph.nodes, np.asarray(graph._sides)))
+            if own != set(compress(self.nodes, self.sides)):
                 raise ValueError(f"{name} does not have the rows and columns of {self.name}.")
         if self.labels and is_numbered(graph) and node_labels(graph) not in ({}, self.labels):
             raise ValueError(

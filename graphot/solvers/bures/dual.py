@@ -52,7 +52,7 @@ def dual_step(
     `descent` is -H(G), and `multipliers` is the start. Less `looseness` makes it go on longer.
     """
     square = laplacian @ laplacian
-    slack, single = _slack(laplacian, square), (np.float32(laplacian), np.float32(square))
+    slack, single = _slack(laplacian, square), [m.astype(np.float32) for m in (laplacian, square)]
     z = last_z = multipliers
     shift = last_shift = descent - _inverse_hessian(laplacian, square, z) if z.any() else descent
     rate, age, gain = 0.7, 0, np.inf
@@ -66,7 +66,7 @@ def dual_step(
             )
         weights, miss = _proximal_step(laplacian + shift_ahead, ahead, slack, steps, low, high)
         change = steps * miss
-        pushed, size = _inverse_hessian(*single, change), inner(change, miss)
+        pushed, size = _inverse_hessian(single[0], single[1], change), inner(change, miss)
         if not inner(change, pushed) <= 1.2 * size:
             rate, steps = 0.6 * rate, 0.6 * steps
             continue

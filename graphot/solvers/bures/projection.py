@@ -72,7 +72,7 @@ class _Newton:
 
     def __init__(self, low: float, high: Array) -> None:
         self.low, self.high, self.multipliers = low, high, np.zeros(high.shape)
-        self.primal, self.looseness = False, 0.03
+        self.primal, self.looseness = False, 0.006
         self.hessian: tuple[Hessian, Array] | None = None
 
     def step(
