@@ -7,6 +7,7 @@ __all__ = ['NumpyRenderer']
 
 # %% ../nbs/showdoc.ipynb #ce8478c9
 import inspect
+from functools import cached_property
 from typing import Any
 
 from numpydoc.docscrape import NumpyDocString
@@ -30,7 +31,9 @@ def _markdown(docstring: str) -> str:
 
 def _entry(name: str, symbol: Any, level: int) -> str:
     heading, text = f"{'#' * level} {name}", _markdown(inspect.cleandoc(symbol.__doc__ or ""))
-    if isinstance(symbol, property) or (inspect.isclass(symbol) and issubclass(symbol, Exception)):
+    if isinstance(symbol, property | cached_property) or (
+        inspect.isclass(symbol) and issubclass(symbol, Exception)
+    ):
         return f"{heading}\n\n{text}"
     parameters = inspect.signature(symbol).parameters.values()
     plain = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
