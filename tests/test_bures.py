@@ -270,13 +270,14 @@ def test_memory_stays_near_the_input():
 
 
 @pytest.mark.parametrize("spread", [0.03, 0.15, 0.6])
-def test_a_sample_of_the_graphs_keeps_the_promised_accuracy(spread):
+@pytest.mark.parametrize("loose", [1e-7, BuresWasserstein().tol])
+def test_a_sample_of_the_graphs_keeps_the_promised_accuracy(spread, loose):
     rng = np.random.default_rng(1)
     X, graphs = rng.normal(size=(1500, 2)), random_graphs(1, 1500, 12, spread=spread)
     graphs *= np.exp(0.3 * X[:, :1, None] * (1 + np.eye(12)[0]) * (1 + np.eye(12)[0])[:, None] / 2)
     graphs[::300] *= random_graphs(2, 5, 12, spread=1)  # a few far from the rest
     quick, exact = (
-        GraphRegressor(BuresWasserstein(tol=tol), "global").fit(X, graphs) for tol in (1e-7, 1e-13)
+        GraphRegressor(BuresWasserstein(tol=tol), "global").fit(X, graphs) for tol in (loose, 1e-13)
     )
     found, best = (
         [each.objective for each in m.predict_barycenters(X[:6])] for m in (quick, exact)

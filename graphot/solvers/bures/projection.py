@@ -15,7 +15,7 @@ from ...runtime.types import Array
 from ..arrays import inner
 from .dual import dual_step
 from .factors import align, factorize, weights_of
-from .primal import Hessian, few_edges, primal_step
+from .primal import Hessian, few_edges, on_edges, primal_step
 from ..laplacians import laplacian_of
 
 # %% ../../../nbs/solvers/bures/projection.ipynb #664734e6
@@ -53,9 +53,7 @@ def _match_resistances(weights: Array, target: Array, low: float, high: Array) -
     edges, factor = np.nonzero(np.triu(weights > 0, 1)), np.empty_like(target)
 
     def resistances(factor: Array) -> Array:
-        covariance = factor @ factor.T
-        variances = covariance.diagonal()
-        return np.asarray(variances[edges[0]] + variances[edges[1]] - 2 * covariance[edges])
+        return np.asarray(on_edges(factor @ factor.T)[edges])
 
     wanted, weights = resistances(target), weights.copy()
     for _ in range(4):
@@ -133,7 +131,7 @@ class Projector:
     """
 
     def __init__(self, low: float, high: Array, fallback: Array) -> None:
-        self.newton, self.weights, self.warm = _Newton(low, high), fallback, False
+        self.newton, self.fallback, self.warm = _Newton(low, high), fallback, False
 
     def __call__(
         self, target: Array, tolerance: float, facing: Point | None = None
@@ -150,10 +148,9 @@ class Projector:
             outside = (ideal < self.newton.low) | (ideal > self.newton.high)
             if np.count_nonzero(outside) == np.count_nonzero(outside.diagonal()):
                 return Point(ideal, target, 0.0), True
-            start = _start(self.newton, self.weights, ideal, target, tolerance)
-        point, converged = _descend(self.newton, start, target, tolerance)
-        self.weights, self.warm = point.weights, True
-        return point, converged
+            start = _start(self.newton, self.fallback, ideal, target, tolerance)
+        self.warm = True
+        return _descend(self.newton, start, target, tolerance)
 
 # %% ../../../nbs/solvers/bures/projection.ipynb #b04ea134
 def _start(newton: _Newton, known: Array, ideal: Array, target: Array, tolerance: float) -> Point:
